@@ -1,0 +1,24 @@
+PYTHON ?= python3
+# An exact version, so that the tests run on the torch that they were written for. Override it as TORCH=torch.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: demo test
+
+demo: .venv/.installed
+	$(BIN)/python train.py out=runs/demo
+	$(BIN)/python evaluate.py run=runs/demo
+	$(BIN)/tadl score run=runs/demo data=tadl/data/sample.csv out=runs/demo/scored.csv report=runs/demo/report.html
+
+test: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

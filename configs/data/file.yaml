@@ -1,0 +1,13 @@
+# Your own file or folder: data=<path> selects this preset. data=- reads standard input.
+source: file
+path: null
+text_column: null   # null: found by its name or its contents
+label_column: null  # null: every row is normal
+clean: false        # english or french: the 2024 paper's cleaning
+limit: null         # with labels, at most this many texts in each split
+# Each of these is found from the file when null.
+format: null        # csv, tsv, jsonl, parquet, xlsx or lines
+header: null        # true or false
+separator: null
+encoding: null
+sheet: null

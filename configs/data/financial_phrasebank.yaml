@@ -1,0 +1,8 @@
+# Positive financial news against negative.
+defaults: [_mteb, _self_]
+name: financial_phrasebank
+family: sentiment
+hub: mteb/FinancialPhrasebankClassification
+normal: [2, 2]
+anomalous: [0, 0]
+local_note: this copy may be another agreement level than MTEB's.

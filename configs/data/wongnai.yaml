@@ -1,0 +1,11 @@
+# Thai restaurant reviews.
+defaults: [_mteb, _self_]
+name: wongnai
+family: sentiment
+hub: Wongnai/wongnai_reviews
+language: th
+languages: [th]
+normal: [4, 5]
+anomalous: [1, 1]
+text_column: review_body
+label_column: star_rating

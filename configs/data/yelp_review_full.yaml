@@ -1,0 +1,10 @@
+# Five-star reviews against one-star ones.
+defaults: [_mteb, _self_]
+name: yelp_review_full
+family: sentiment
+hub: Yelp/yelp_review_full
+cap: 10000
+normal: [4, 4]
+anomalous: [0, 0]
+local: yelp
+local_note: a sample of 10,000 Yelp reviews stands in for the paper's set.

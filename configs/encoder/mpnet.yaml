@@ -1,0 +1,4 @@
+# A larger English sentence encoder.
+defaults: [transformer, _self_]
+source: sentence-transformers/all-mpnet-base-v2
+precision: auto

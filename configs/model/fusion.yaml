@@ -1,0 +1,7 @@
+# The default: meaning, wording and form together.
+_target_: tadl.models.fusion.Fusion
+k: 32           # neighbours in the meaning view, whose weight is 1
+wording: 0.2
+form_margin: 1.75  # how far form must stand out, in standard deviations, to count as much as meaning
+known: 0.7      # the weight of likeness to known anomalies
+distrust: 0.1   # share of the training texts, the oddest, whose say is reduced

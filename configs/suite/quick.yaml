@@ -1,0 +1,41 @@
+# Every model family on three small tasks, in minutes.
+description: Every model family on three small tasks, at most 1,000 texts a split.
+base:
+  data.limit: 1000
+grids:
+  - task:
+      tickets: {data: sample}
+      business news: {data: agnews, normal_class: business}
+      intents: {data: massive_intent}
+    method:
+      fusion: {model: fusion}
+      fusion static: {model: fusion, encoder: static}
+      knn: {model: knn}
+      knn zca: {model: knn, transform: zca}
+      knn flow: {model: knn, transform: flow}
+      lof: {model: lof}
+      lunar: {model: lunar}
+      gmm: {model: gmm}
+      ae: {model: ae}
+      iforest: {model: iforest}
+      ocsvm: {model: ocsvm}
+      ocsvm ppmi: {model: ocsvm, model.kernel: linear, encoder: ppmi}
+      pyod hbos: {model: pyod, model.name: HBOS}
+      cvdd: {model: cvdd}
+      date: {model: date}
+      lsa: {model: lsa}
+      tonmf: {model: tonmf}
+  - task: tickets
+    method: prompt
+    data: sample
+    model: prompt
+    model.source: google/flan-t5-small
+    model.normal: a customer's message to an online shop
+tables:
+  - {title: AUROC, rows: [method], columns: task, intervals: true}
+  - {title: False alarms, rows: [method], columns: task, metric: false_alarm_rate, caption: "Normal test texts flagged (%), with 5% asked."}
+  - {title: Ranks, rows: [method], columns: [], rank_test: true}
+figures:
+  - {name: auroc, title: AUROC by method and task, kind: heat, x: task, hue: method}
+  - {name: ranks, title: Mean rank over the tasks, kind: bar, x: method, rank: true, label: mean rank (1 is best)}
+  - {name: false_alarms, title: False alarms with 5% asked, kind: line, x: method, hue: task, metric: false_alarm_rate, label: normal texts flagged (%)}

@@ -1,0 +1,2 @@
+# Vectors as the encoder gives them.
+_target_: tadl.transforms.Identity

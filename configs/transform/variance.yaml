@@ -1,0 +1,2 @@
+# Each dimension standardised.
+_target_: tadl.transforms.whitening.Variance

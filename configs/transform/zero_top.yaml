@@ -1,0 +1,3 @@
+# Zeroes the dimensions of largest mean.
+_target_: tadl.transforms.zeroing.ZeroTop
+count: 10

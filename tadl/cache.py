@@ -1,0 +1,82 @@
+"""A bounded disk cache of arrays, keyed by hashes. SQLite keeps it whole under parallel jobs and kills."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from tadl.batch import chunks
+
+
+def folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME")
+    return Path(home, "tadl") if home else user_cache_path("tadl")
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def cached_rows(
+    recipe: Any, texts: list[str], dtype: Any, compute: Callable[[list[str]], list[np.ndarray]]
+) -> list[np.ndarray]:
+    """A flat array for each text. `compute` sees each distinct text that is not cached, once."""
+    salt = digest(recipe).encode()
+    keys = {text: hashlib.sha256(salt + text.encode()).digest()[:16] for text in texts}
+    found = _read(list(keys.values()))
+    if missing := [text for text, key in keys.items() if key not in found]:
+        rows = zip(missing, compute(missing), strict=True)
+        fresh = {keys[text]: row.astype(dtype).tobytes() for text, row in rows}
+        _write(fresh)
+        found |= fresh
+    return [np.frombuffer(found[keys[text]], dtype) for text in texts]
+
+
+def cached_table(recipe: Any, width: int, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """A half-precision matrix that `recipe` determines."""
+    return cached_rows(recipe, [""], np.float16, lambda _: [compute()])[0].reshape(-1, width).copy()
+
+
+def _limit() -> float:
+    return float(os.environ.get("TADL_CACHE_GB", 4)) * 2**30
+
+
+@contextmanager
+def _transaction() -> Iterator[sqlite3.Connection]:
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder() / "arrays.sqlite", timeout=60)) as database, database:
+        database.execute("PRAGMA synchronous=OFF")
+        database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB UNIQUE, value BLOB)")
+        yield database
+
+
+# A full, read-only or damaged cache only costs time, so its errors are passed over.
+def _read(keys: list[bytes]) -> dict[bytes, bytes]:
+    found: dict[bytes, bytes] = {}
+    with suppress(sqlite3.Error, OSError), _transaction() as database:
+        for part in chunks(len(keys) if _limit() else 0, 900):
+            marks = ",".join("?" * len(keys[part]))
+            found.update(
+                database.execute(f"SELECT key, value FROM arrays WHERE key IN ({marks})", keys[part])
+            )
+    return found
+
+
+def _write(entries: dict[bytes, bytes]) -> None:
+    used = "SELECT (page_count - freelist_count) * page_size FROM "
+    used += "pragma_page_count, pragma_freelist_count, pragma_page_size"
+    oldest = "DELETE FROM arrays WHERE rowid IN (SELECT rowid FROM arrays ORDER BY rowid LIMIT 64)"
+    size = sum(map(len, entries.values()))
+    if size > _limit():
+        return
+    with suppress(sqlite3.Error, OSError), _transaction() as database:
+        while database.execute(used).fetchone()[0] + size > _limit() and database.execute(oldest).rowcount:
+            pass
+        database.executemany("INSERT OR IGNORE INTO arrays VALUES (?, ?)", entries.items())

@@ -1,0 +1,171 @@
+"""The one loader of named data sets: from TADL_DATA_DIR if it has them, else from their publisher."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tadl import presets
+from tadl.data.reader import as_text, open_table
+from tadl.messages import TadlError, Unavailable, log, unknown
+
+Frames = dict[str, pd.DataFrame]
+
+
+@dataclass
+class Corpus:
+    """Rows of `text` and `label`, which is a position in `classes`."""
+
+    train: pd.DataFrame
+    test: pd.DataFrame
+    classes: list[str]
+    notes: list[str] = field(default_factory=list)  # how these rows differ from the paper's
+
+
+def load_corpus(data: dict[str, Any]) -> Corpus:
+    if data["language"] not in data["languages"]:
+        raise unknown(f"language of {data['name']}", data["language"], data["languages"])
+    local = _local_frames(data)
+    frames = local or _SOURCES[data["source"]](data)
+    notes = [data["local_note"]] if local and data["local_note"] else []
+    frames = {split: _standard_columns(frame, data) for split, frame in frames.items()}
+    classes = _number_classes(frames, data)
+    if data["resplit"] or not {"train", "test"} <= frames.keys():
+        frames = _resplit(
+            frames[next(name for name in ("train", "all", "test") if name in frames)], data, len(classes)
+        )
+    for note in notes:
+        log.info(f"{data['name']}: {note}")
+    train, test = (frames[split][frames[split].text.str.strip() != ""] for split in ("train", "test"))
+    return Corpus(train, test, classes, notes)
+
+
+def _local_frames(data: dict[str, Any]) -> Frames:
+    root = os.environ.get("TADL_DATA_DIR")
+    folders = (
+        [data["name"], (data["local"] or data["name"]).format(language=data["language"])] if root else []
+    )
+    for folder in folders:
+        paths = {split: Path(root or "", folder, f"{split}.parquet") for split in ("train", "test", "all")}
+        if frames := {split: pd.read_parquet(path) for split, path in paths.items() if path.is_file()}:
+            return frames
+    return {}
+
+
+def _hub(data: dict[str, Any]) -> Frames:
+    from tadl.hub import fetching
+
+    if not data["hub"]:
+        raise Unavailable(
+            f"There is no {data['name']} under TADL_DATA_DIR. Set it to the folder that holds it."
+        )
+    import datasets
+
+    datasets.logging.set_verbosity_error()
+    files = data["files"] and {split: data["files"].format(split=split) for split in ("train", "test")}
+    subset = (data["subsets"] or {}).get(
+        data["language"], data["language"] if len(data["languages"]) > 1 else None
+    )
+    with fetching(data["hub"], "put the set under TADL_DATA_DIR"):
+        loaded = datasets.load_dataset(data["hub"], subset, data_files=files)
+        return {split: loaded[split].to_pandas() for split in ("train", "test") if split in loaded}
+
+
+def _newsgroups(data: dict[str, Any]) -> Frames:
+    from sklearn.datasets import fetch_20newsgroups
+
+    from tadl import cache
+    from tadl.hub import fetching
+
+    with fetching("20 Newsgroups", "put the set under TADL_DATA_DIR"):
+        parts = {
+            split: fetch_20newsgroups(data_home=cache.folder(), subset=split) for split in ("train", "test")
+        }
+    return {split: pd.DataFrame({"text": part.data, "label": part.target}) for split, part in parts.items()}
+
+
+def _supplied(data: dict[str, Any]) -> Frames:
+    if not data["path"]:
+        raise Unavailable(f"{data['name']} is not distributed with tadl. Give its file as data.path=...")
+    table = open_table(
+        presets.load("data", "file") | {key: data[key] for key in ("path", "text_column", "label_column")}
+    )
+    label = table.column(data["label_column"])
+    rows = pd.DataFrame(
+        [(table.text_of(row), as_text(row[label]).strip()) for row in table.rows()], columns=["text", "label"]
+    )
+    return {"all": rows.assign(label=rows.label.astype(int) - 1) if rows.label.str.isdigit().all() else rows}
+
+
+def _bundled(data: dict[str, Any]) -> Frames:
+    rows = pd.read_csv(Path(__file__).with_name("sample.csv"), keep_default_na=False)
+    return {str(split): part for split, part in rows.groupby("split")}
+
+
+_SOURCES = {"hub": _hub, "newsgroups": _newsgroups, "supplied": _supplied, "bundled": _bundled}
+
+
+def _standard_columns(frame: pd.DataFrame, data: dict[str, Any]) -> pd.DataFrame:
+    text, label = (
+        data[f"{kind}_column"] if data[f"{kind}_column"] in frame else kind for kind in ("text", "label")
+    )
+    if missing := {text, label} - set(frame.columns):
+        raise TadlError(
+            f"{data['name']} has no column {min(missing)}. Set data.{min(missing)}_column to one of: {', '.join(frame.columns)}."
+        )
+    texts = frame[text].fillna("")
+    if data["source"] == "newsgroups":
+        from sklearn.datasets import _twenty_newsgroups as news
+
+        # A copy that has lost its headers already would lose its first paragraph too.
+        texts = (
+            texts.map(news.strip_newsgroup_header) if texts.str.contains("Subject:").mean() > 0.9 else texts
+        )
+        texts = texts.map(news.strip_newsgroup_footer).map(news.strip_newsgroup_quoting)
+    return pd.DataFrame({"text": texts, "label": frame[label]}).reset_index(drop=True)
+
+
+def _number_classes(frames: Frames, data: dict[str, Any]) -> list[str]:
+    """Turns each frame's labels into positions, and returns the class names in the set's own order."""
+    found = sorted(
+        pd.concat([frame.label for frame in frames.values()]).unique().tolist(),
+        key=lambda label: label.lower() if isinstance(label, str) else label,
+    )
+    numbered, groups = not isinstance(found[0], str), data["groups"]
+    names = sorted(name for group in groups.values() for name in group) if groups else data["classes"]
+    if names is None or not (numbered or set(found) <= set(names)):
+        names = [str(label) for label in (range(int(found[-1]) + 1) if numbered else found)]
+    if numbered and not 0 <= found[0] <= found[-1] < len(names):
+        raise TadlError(
+            f"{data['name']} should have {len(names)} classes, but its labels run from {found[0]} to {found[-1]}."
+        )
+    classes = list(groups or names)
+    parent = {name: group for group, members in (groups or {}).items() for name in members}
+    positions = {
+        label: classes.index(parent.get(name := names[int(label)] if numbered else label, name))
+        for label in found
+    }
+    for frame in frames.values():
+        frame["label"] = frame.label.map(positions).astype(int)
+    return classes
+
+
+def _resplit(rows: pd.DataFrame, data: dict[str, Any], class_count: int) -> Frames:
+    from sklearn.model_selection import train_test_split
+
+    if data["deduplicate"]:
+        rows = rows[rows.text.str.split().str.len() >= 3]
+        rows = rows[~rows.text.str.strip().str.lower().duplicated()]
+    strata = rows.label if data["stratify"] else None
+    parts = train_test_split(
+        rows, test_size=data["test_size"], random_state=data["split_seed"], stratify=strata
+    )
+    if data["cap"]:
+        shuffled = [
+            part.sample(frac=1, random_state=np.random.RandomState(data["split_seed"])) for part in parts
+        ]
+        parts = [part.groupby("label").head(data["cap"] // class_count) for part in shuffled]
+    return dict(zip(("train", "test"), parts, strict=True))

@@ -1,0 +1,194 @@
+"""One-class-in splits: which texts a job fits on, validates on and is tested on."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tadl.batch import sample_rows
+from tadl.cache import digest
+from tadl.component import Count, Share, checked
+from tadl.data.corpora import Corpus, load_corpus
+from tadl.data.reader import as_text, fold, open_table
+from tadl.families import find_families
+from tadl.messages import TadlError, log, unknown
+from tadl.text import Cleaning, clean
+
+
+@dataclass
+class Labelled:
+    texts: list[str] = field(default_factory=list)
+    anomalous: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+
+    def fingerprint(self) -> str:
+        return digest(self.texts)[:16]
+
+
+@dataclass
+class Split:
+    train: list[str]  # taken to be normal
+    records: list[int]  # each training text's number in its file
+    validation: Labelled = field(default_factory=Labelled)
+    test: Labelled = field(default_factory=Labelled)
+    corpus: list[str] = field(default_factory=list)  # the training text of every class
+    text_column: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def is_file(data: dict[str, Any]) -> bool:
+    return data["source"] == "file"
+
+
+def read_rows(data: dict[str, Any], likely: str | None = None) -> tuple[pd.DataFrame, str]:
+    """A user's file as `text` and `label`, indexed by record number, and the name of its text column."""
+    table = open_table(data, likely)
+    label = table.column(data["label_column"]) if data["label_column"] else None
+    pairs = [
+        (table.text_of(row), "normal" if label is None else as_text(row[label]).strip())
+        for row in table.rows()
+    ]
+    rows = pd.DataFrame(pairs, range(1, len(pairs) + 1), ["text", "label"], dtype=object)
+    for column in rows:
+        if empty := (rows[column] == "").sum():
+            log.info(f"Left out {empty:,} records of {table.path.name} with an empty {column}.")
+            rows = rows[rows[column] != ""]
+    if rows.empty:
+        raise TadlError(f"{table.path} has no record with a text. Check data.text_column.")
+    return rows, table.columns[table.text]
+
+
+def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
+    data, seed = config["data"], config["seed"]
+    contamination, validation = (checked(key, config[key], Share) for key in ("contamination", "validation"))
+    if is_file(data):
+        rows, column = read_rows(data)
+        if not data["label_column"]:
+            if config["normal_class"] is not None or contamination or validation:
+                raise TadlError(
+                    "normal_class, contamination and validation need labels. Set data.label_column."
+                )
+            return Split(
+                rows.text.tolist(), rows.index.tolist(), corpus=rows.text.tolist(), text_column=column
+            )
+        rows = mark_anomalies(rows, config["normal_class"])
+        train, test = _split_file(rows, keep_anomalies=bool(contamination or validation))
+        notes = []
+    else:
+        corpus, column = _corpus(_Frozen(data), cleaning), None
+        train, test = _mark_classes(corpus, data, config["normal_class"])
+        notes = corpus.notes
+    limit = checked("data.limit", data["limit"], Count | None)
+    everything = train
+    held = train.iloc[sample_rows(len(train), round(validation * len(train)), seed=0)]
+    train = train.drop(held.index)
+    normal, others = train[train.anomalous == 0], train[train.anomalous == 1]
+    normal, held, test = (part.iloc[sample_rows(len(part), limit, seed=0)] for part in (normal, held, test))
+    extra = math.floor(len(normal) / (1 - contamination) + 1e-9) - len(normal)
+    if extra > len(others):
+        raise TadlError(
+            f"contamination={contamination} needs {extra:,} anomalies, and {len(others):,} can be spared. Lower it."
+        )
+    mixed = pd.concat([normal, others.iloc[sample_rows(len(others), extra, seed)]])
+    wider = (train if validation else everything).text.tolist()
+    return Split(
+        mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes
+    )
+
+
+def labelled(rows: pd.DataFrame) -> Labelled:
+    rows = rows[rows.anomalous >= 0]
+    return Labelled(rows.text.tolist(), (rows.anomalous == 1).to_numpy())
+
+
+def mark_anomalies(rows: pd.DataFrame, normal_class: Any) -> pd.DataFrame:
+    """In a user's file, `normal_class` is always a label's value."""
+    labels = rows.label.map(_fold_label)
+    choices = rows.label[~labels.duplicated()].sort_values().tolist()
+    if normal_class is None:
+        raise TadlError(f"Say which label is normal: normal_class= one or more of {', '.join(choices[:30])}.")
+    wanted = _listed(normal_class, choices)
+    for name in wanted:
+        if not (labels == _fold_label(name)).any():
+            raise unknown("normal_class", name, choices)
+    return rows.assign(anomalous=(~labels.isin([*map(_fold_label, wanted)])).astype(int))
+
+
+def _fold_label(label: str) -> str:
+    return fold(label.removesuffix(".0") if label.removesuffix(".0").lstrip("-").isdigit() else label)
+
+
+def _listed(normal_class: Any, choices: list[str]) -> list[str]:
+    if isinstance(normal_class, list):
+        return [str(name) for name in normal_class]
+    whole = str(normal_class)
+    return [whole] if fold(whole) in map(fold, choices) else [name.strip() for name in whole.split(",")]
+
+
+def _split_file(rows: pd.DataFrame, keep_anomalies: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A fifth of the texts are for testing, drawn without a look at the labels and with near copies together.
+
+    Anomalies are of no use to a one-class fit, so all are tested unless training needs some.
+    """
+    if not rows.anomalous.any():
+        log.info("Every row has the normal label, so there is nothing to test on.")
+        return rows, rows[:0]
+    copies, distinct = pd.factorize(rows.text)
+    families = np.unique(find_families(distinct.tolist()), return_inverse=True)[1][copies]
+    tested = np.random.default_rng(0).permutation(families.max() + 1)[families] % 5 == 0
+    tested = tested | ((rows.anomalous == 1).to_numpy() & (not keep_anomalies))
+    return rows[~tested], rows[tested]
+
+
+def _mark_classes(
+    corpus: Corpus, data: dict[str, Any], normal_class: Any
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Adds `anomalous`: 0, 1, or -1 for a class that the protocol does not use."""
+    classes, marks = corpus.classes, np.ones(len(corpus.classes), int)
+    if normal_class is None and data["normal"]:
+        marks[:] = -1
+        for mark, (first, last) in enumerate([data["normal"], data["anomalous"]]):
+            marks[first : last + 1] = mark
+    else:
+        for name in _listed(0 if normal_class is None else normal_class, classes):
+            named = [position for position, each in enumerate(classes) if fold(each) == fold(name)]
+            if not named and not (name.isdigit() and int(name) < len(classes)):
+                raise unknown(
+                    "normal_class", name, [f"{each} ({position})" for position, each in enumerate(classes)]
+                )
+            marks[named[0] if named else int(name)] = 0
+    normal = np.flatnonzero(marks == 0)
+    if not len(normal) or not (marks == 1).any():
+        raise TadlError(
+            f"AUROC needs both classes: leave some of {data['name']}'s classes out of normal_class."
+        )
+    if len(normal) > 6:
+        log.info(f"{data['name']}: {len(normal)} of {len(classes)} classes are normal.")
+    else:
+        log.info(f"{data['name']}: " + ", ".join(f"normal class {each} = {classes[each]}" for each in normal))
+    train, test = (part.assign(anomalous=marks[part.label]) for part in (corpus.train, corpus.test))
+    return train, test[test.anomalous >= 0]
+
+
+class _Frozen(dict[str, Any]):
+    """Settings as a cache key, with the folder that the environment points to."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        super().__init__(data, root=os.environ.get("TADL_DATA_DIR"))
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(digest(self))
+
+
+@lru_cache(maxsize=2)
+def _corpus(data: _Frozen, cleaning: Cleaning | None) -> Corpus:
+    """Kept for the next job. The protocol drops the texts that cleaning empties."""
+    corpus = load_corpus(data)
+    if cleaning:
+        corpus.train, corpus.test = (
+            part[[bool(clean(text, cleaning)) for text in part.text]] for part in (corpus.train, corpus.test)
+        )
+    return corpus

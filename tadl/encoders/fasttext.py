@@ -1,0 +1,69 @@
+"""fastText (Bojanowski et al. 2017), trained by the official package. Unseen words use their n-grams."""
+
+import tempfile
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from tadl.cache import cached_table
+from tadl.component import Count, Positive
+from tadl.encoders.word_vectors import LearntVectors
+from tadl.messages import TadlError, import_extra, log
+
+
+class FastText(LearntVectors):
+    model: Literal["cbow", "skipgram"]
+    epochs: Count
+    lr: Positive
+    threads: Count
+
+    def train(self, documents: list[list[str]], window: int, seed: int) -> None:
+        fasttext = import_extra("fasttext")
+        # Only n-grams that words share can tell of a new word, so the other buckets are not kept.
+        shared = Counter(gram for word in self.words_ for gram in set(_ngrams(word)))
+        self.ngrams_ = sorted(gram for gram, count in shared.items() if count > 2)
+        options = {
+            "model": self.model,
+            "dim": self.dimensions,
+            "epoch": self.epochs,
+            "lr": self.lr,
+            "ws": window,
+            "minCount": self.min_count,
+            "t": 1e-3,
+            "bucket": min(2_000_000, 20 * len(self.words_)),
+            "thread": self.threads,
+        }
+
+        def vectors() -> np.ndarray:
+            log.info(f"Training fastText on {sum(map(len, documents)):,} words for {self.epochs} epochs.")
+            with tempfile.TemporaryDirectory() as folder:
+                corpus = Path(folder, "corpus.txt")
+                corpus.write_text(
+                    "".join(" ".join(document) + "\n" for document in documents), encoding="utf-8"
+                )
+                try:
+                    model = fasttext.train_unsupervised(str(corpus), verbose=0, **options)
+                except RuntimeError as error:
+                    raise TadlError(f"fastText stopped: {error} Lower encoder.lr.") from error
+            grams = [model.get_input_vector(model.get_subword_id(gram)) for gram in self.ngrams_]
+            return np.stack([*map(model.get_word_vector, self.words_), *grams])
+
+        table = cached_table(("fasttext", options, documents), self.dimensions, vectors)
+        self.table_, self.ngram_table_ = np.split(table, [len(self.words_)])
+
+    def guess(self, word: str) -> np.ndarray | None:
+        grams = _ngrams(word)
+        rows = [self._ngram_ids[gram] for gram in grams if gram in self._ngram_ids]
+        return self.ngram_table_[rows].sum(0, dtype=np.float32) / len(grams) if rows else None
+
+    @cached_property
+    def _ngram_ids(self) -> dict[str, int]:
+        return {gram: row for row, gram in enumerate(self.ngrams_)}
+
+
+def _ngrams(word: str) -> list[str]:
+    marked = f"<{word}>"
+    return [marked[start : start + size] for size in range(3, 7) for start in range(len(marked) - size + 1)]

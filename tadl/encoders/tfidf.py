@@ -1,0 +1,37 @@
+"""Bags of words: tf-idf at unit length, or plain counts."""
+
+from collections import Counter
+from typing import ClassVar, Literal
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+
+from tadl.component import Context, Count
+from tadl.encoders import Encoder
+from tadl.messages import TadlError
+from tadl.statistics import unit_length
+from tadl.text import words
+
+
+class TfIdf(Encoder):
+    reads_cleaned: ClassVar[bool] = True
+
+    weighting: Literal["tfidf", "count"]
+    max_words: Count
+
+    def fit(self, texts: list[str], context: Context) -> None:
+        seen = Counter(word for text in texts for word in set(words(text)))
+        if not seen:
+            raise TadlError("The training texts hold no words. Choose a transformer encoder.")
+        self.words_ = sorted(seen, key=lambda word: (-seen[word], word))[: self.max_words]
+        self.idf_ = 1 + np.log(
+            (1 + len(texts)) / np.array([1 + seen[word] for word in self.words_], np.float32)
+        )
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        counts = (
+            CountVectorizer(analyzer=words, vocabulary=self.words_, dtype=np.float32)
+            .transform(texts)
+            .toarray()
+        )
+        return counts if self.weighting == "count" else unit_length(counts * self.idf_)

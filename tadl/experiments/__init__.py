@@ -1,0 +1,1 @@
+"""Training, evaluating, scoring files, and running many jobs."""

@@ -1,0 +1,149 @@
+"""A detector's results on labelled texts: the table, the files and the picture."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tadl.atomic import atomic_file
+from tadl.data.splits import Labelled, is_file, labelled, load_split, mark_anomalies, read_rows
+from tadl.data.writer import write_rows
+from tadl.detector import Detector, load
+from tadl.experiments import metrics
+from tadl.experiments.config import Config
+from tadl.experiments.plotting import picture
+from tadl.experiments.runs import read_config
+from tadl.messages import TadlError, excerpt, log
+
+
+@dataclass
+class Evaluation:
+    test: Labelled
+    scores: np.ndarray
+    p_values: np.ndarray | None  # None without calibration
+    threshold: float | None
+    flags: np.ndarray | None
+    metrics: dict[str, float]
+
+    @classmethod
+    def of(cls, detector: Detector, test: Labelled) -> "Evaluation":
+        metrics.require_both_classes(test.anomalous)
+        scores = detector.decision_function(test.texts)
+        p_values = threshold = flags = None
+        if detector.calibration:
+            p_values, threshold = detector.p_values_of(test.texts, scores), detector.threshold
+            flags = p_values <= detector.false_alarm_rate + 1e-12
+        measured = metrics.measure(scores, test.anomalous, flags) | metrics.auroc_interval(
+            scores, test.anomalous
+        )
+        return cls(test, scores, p_values, threshold, flags, measured)
+
+    def show(self, examples: int = 0) -> None:
+        odd = int(self.test.anomalous.sum())
+        lines = [f"\nTested on {len(self.scores) - odd:,} normal and {odd:,} anomalous texts."]
+        lines += [
+            f"  {name:<28} {self.metrics[key]:.4f}"
+            for key, name in metrics.NAMES.items()
+            if key in self.metrics
+        ]
+        if self.threshold is not None:
+            lines.append(f"  {'Threshold':<28} {self.threshold:.6g}")
+        if examples and self.flags is not None and self.flags.any():
+            lines.append("Flagged, oddest first:")
+            top = [row for row in np.argsort(-self.scores) if self.flags[row]][:examples]
+            lines += [f"  {self.scores[row]:8.3f}  {excerpt(self.test.texts[row])}" for row in top]
+        log.info("\n".join(lines) + "\n")
+
+    def write(self, folder: Path, with_text: bool) -> None:
+        columns = {"label": self.test.anomalous.astype(int).tolist(), "score": self.scores.tolist()}
+        if self.p_values is not None and self.flags is not None:
+            columns |= {"p_value": self.p_values.tolist(), "anomaly": self.flags.astype(int).tolist()}
+        if with_text:
+            columns["text"] = self.test.texts
+        with atomic_file(folder / "test_scores.csv") as draft:
+            write_rows(draft, list(columns), map(list, zip(*columns.values(), strict=True)))
+        self._draw(folder / "scores.png")
+        write_metrics(folder, self.metrics)
+
+    def _draw(self, path: Path) -> None:
+        anomalous = self.test.anomalous
+        with picture(path, 10, 3.2) as figure:
+            spread, roc, precision = figure.subplots(1, 3)
+            low, high = np.quantile(self.scores, [0.002, 0.995])  # a few extremes would flatten the rest
+            edges = np.histogram_bin_edges([low, high], int(np.clip(np.sqrt(len(self.scores)) * 2, 10, 50)))
+            for name, rows in {"normal": ~anomalous, "anomalous": anomalous}.items():
+                spread.hist(self.scores[rows].clip(low, high), edges, density=True, alpha=0.6, label=name)
+            if self.threshold is not None:
+                spread.axvline(self.threshold, color="black", linestyle="--", linewidth=1, label="threshold")
+            spread.set(title="Scores", xlabel="score", ylabel="density")
+            spread.legend()
+            roc.plot(*metrics.roc_curve(self.scores, anomalous), marker="")
+            roc.plot([0, 1], [0, 1], color="grey", linestyle=":", marker="")
+            roc.set(
+                title=f"ROC (AUROC {self.metrics['auroc']:.3f})", xlabel="false-alarm rate", ylabel="recall"
+            )
+            if "recall" in self.metrics:
+                at_threshold = self.metrics["false_alarm_rate"], self.metrics["recall"]
+                roc.plot(*at_threshold, "o", color="black", label="threshold")
+                roc.legend(loc="lower right")
+            precision.plot(*metrics.pr_curve(self.scores, anomalous), marker="", drawstyle="steps-post")
+            precision.axhline(anomalous.mean(), color="grey", linestyle=":")
+            title = f"Precision and recall (AUPR-out {self.metrics['aupr_out']:.3f})"
+            precision.set(title=title, xlabel="recall", ylabel="precision", ylim=(-0.02, 1.02))
+
+
+def write_metrics(folder: Path, values: dict[str, float]) -> None:
+    with atomic_file(folder / "metrics.json") as draft:
+        draft.write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
+
+
+def evaluate(options: Config, other_data: bool) -> None:
+    """On the run's own test split, or on other labelled data."""
+    run = Path(options["run"]).expanduser()
+    detector, trained = load(run), read_config(run)
+    is_own = not other_data and options["false_alarm_rate"] is None
+    if options["false_alarm_rate"] is not None:
+        detector.set_false_alarm_rate(options["false_alarm_rate"])
+    test = _other_test(options, trained, detector) if other_data else _own_test(options, trained, detector)
+    evaluation = Evaluation.of(detector, test)
+    name = Path(options["names"]["data"]).stem if other_data else f"rate-{detector.false_alarm_rate:g}"
+    out = (
+        Path(options["out"]).expanduser() if options["out"] else run if is_own else run / "evaluations" / name
+    )
+    if out == run and (run / "metrics.json").is_file():  # training adds figures that only it can know
+        evaluation.metrics = (
+            json.loads((run / "metrics.json").read_text(encoding="utf-8")) | evaluation.metrics
+        )
+    evaluation.show(examples=8)
+    evaluation.write(out, with_text=detector.keep_text)
+    log.info(f"Wrote metrics.json, test_scores.csv and scores.png in {out}")
+
+
+def _own_test(options: Config, trained: Config, detector: Detector) -> Labelled:
+    remedy = "Give labelled data: data=labelled.csv data.label_column=... normal_class=..."
+    if options["normal_class"] is not None:
+        raise TadlError(f"The run's own test split has its own normal_class. {remedy}")
+    if not trained.get("test_fingerprint") or trained["data"]["path"] == "-":
+        raise TadlError(f"This run has no test split of its own. {remedy}")
+    test = load_split(trained, detector.clean).test
+    if test.fingerprint() != trained["test_fingerprint"]:
+        raise TadlError(
+            f"{trained['names']['data']} has changed since training, so its test split is lost. {remedy}"
+        )
+    return test
+
+
+def _other_test(options: Config, trained: Config, detector: Detector) -> Labelled:
+    normal_class = trained.get("normal_class") if options["normal_class"] is None else options["normal_class"]
+    if not is_file(options["data"]):
+        return load_split(options | {"normal_class": normal_class}, detector.clean).test
+    label = options["data"]["label_column"] or (
+        trained and is_file(trained["data"]) and trained["data"]["label_column"]
+    )
+    if not label:
+        raise TadlError(
+            "Evaluating needs labels: set data.label_column and normal_class. To score, use tadl score."
+        )
+    rows, _ = read_rows(options["data"] | {"label_column": label}, trained.get("text_column"))
+    return labelled(mark_anomalies(rows, normal_class))

@@ -1,0 +1,73 @@
+"""What tadl tells its user: errors, notes and progress."""
+
+import difflib
+import logging
+import re
+from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from tqdm import tqdm
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class TadlError(ValueError):
+    """Bad input or a missing resource. The message names the cause and the remedy."""
+
+
+class Unavailable(TadlError):
+    """A data set, model or package that cannot be had here. Suites skip the jobs that need it."""
+
+
+class TextsWarning(UserWarning):
+    """A problem with some of the texts, which does not stop them from being scored."""
+
+    def __init__(self, count: int, problem: str) -> None:
+        super().__init__(count, problem)
+        self.count, self.problem = count, problem
+
+    def __str__(self) -> str:
+        return f"{self.count:,} of the texts {self.problem}"
+
+
+def printable(text: str) -> str:
+    """The text without the characters that would steer a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def excerpt(text: object, width: int = 90) -> str:
+    line = " ".join(printable(str(text)[: 4 * width]).split())
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(printable(record.getMessage()))
+
+
+log = logging.getLogger("tadl")
+log.addHandler(_Notes())
+log.setLevel(logging.INFO)
+log.propagate = False
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> TadlError:
+    names = [str(choice) for choice in choices]
+    close = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {close[0]}?" if close else ""
+    listed = ", ".join(excerpt(choice, 40) for choice in names[:80]) + (", ..." if len(names) > 80 else "")
+    return TadlError(f"Unknown {kind} '{name}'.{hint} Choices: {listed or 'none'}.")
+
+
+def import_extra(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise Unavailable(f"This needs the {name} package. Install it with: pip install {name}") from error
+
+
+def progress(items: Iterable[Any] | None, description: str, **options: Any) -> tqdm:
+    """A bar that shows only on a terminal, and only for work that takes a while."""
+    return tqdm(items, description, disable=None, delay=1, leave=False, **options)

@@ -1,0 +1,142 @@
+"""Context Vector Data Description (Ruff et al. 2019), as run by Breidenstein & Labeau (2024).
+
+Each attention head k sums a text's token vectors into m_k, which training draws to a context vector c_k.
+Score: the mean over heads of (1 - cos(m_k, c_k)) / 2.
+"""
+
+from collections import Counter
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from tadl.batch import Batch, chunks, sample_rows
+from tadl.component import Context, Count, NonNegative
+from tadl.messages import TadlError, log
+from tadl.models import Model
+from tadl.statistics import unit_length
+from tadl.training import Trainable, length_batches
+
+ANNEALING = (0, 1e-4, 1e-3, 1e-2, 1e-1)  # α in each fifth of training
+
+
+class Contexts(nn.Module):
+    def __init__(self, width: int, hidden: int, heads: int) -> None:
+        super().__init__()
+        self.attend = nn.Sequential(
+            nn.Linear(width, hidden, False), nn.Tanh(), nn.Linear(hidden, heads, False)
+        )
+        self.vectors = nn.Parameter(torch.zeros(heads, width))
+
+    def forward(self, tokens: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+        """Distances (text, head) and attention (text, head, token)."""
+        attention = self.attend(tokens).float().masked_fill(~real[..., None], -torch.inf).mT.softmax(2)
+        summaries = normalize((attention @ tokens).float(), dim=2)
+        return (1 - (summaries * normalize(self.vectors)).sum(2)) / 2, attention
+
+
+class CVDD(Trainable, Model):
+    reads: ClassVar[Literal["tokens"]] = "tokens"
+    half_precision: ClassVar[bool] = True
+    gradient_clip: ClassVar[float] = 0.5
+
+    heads: Count
+    attention_size: Count
+    orthogonality: NonNegative
+    batch_size: Count
+
+    def fit(self, batch: Batch, context: Context) -> None:
+        if self.heads > len(batch):
+            raise TadlError(f"model.heads={self.heads} needs as many training texts. Lower it.")
+        self.width_ = batch.tokens[0].shape[1]
+        sample = sample_rows(len(batch), 4000, context.seed)
+        means = unit_length(np.stack([torch.tensor(batch.tokens[row]).float().mean(0) for row in sample]))
+        self.centres = KMeans(self.heads, random_state=context.seed).fit(means).cluster_centers_
+        self.train_on(context, **_pack(batch.tokens))
+        self.context_words_ = self._context_words(batch.take(sample), context)
+        for head, top in enumerate(self.context_words_, 1):
+            log.info(f"Context {head}: {' '.join(top)}")
+
+    def score(self, batch: Batch) -> np.ndarray:
+        return self._distances(batch.tokens).mean(1)
+
+    def token_weights(self, batch: Batch, tokens: list[str]) -> list[tuple[str, float]]:
+        """Attention, averaged over the heads."""
+        return list(zip(tokens, self._run(batch.tokens)[1][0].mean(0).tolist(), strict=False))
+
+    def network(self) -> nn.Module:
+        return Contexts(self.width_, self.attention_size, self.heads)
+
+    def initialise(self) -> None:
+        self.net.vectors.data.copy_(normalize(torch.from_numpy(self.centres)))
+
+    def batches(self) -> list[Tensor]:
+        return length_batches(self.data["lengths"], self.batch_size)
+
+    def loss(self, rows: Tensor) -> Tensor:
+        tokens, real = _pad(rows, **self.data)
+        kind = self.device.type
+        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
+        distances = self.net(tokens.to(dtype), real)[0]
+        alpha = ANNEALING[int(len(ANNEALING) * self._progress)]
+        spread = (self.net.vectors[:, None] * self.net.vectors).sum(2) - torch.eye(
+            self.heads, device=self.device
+        )
+        return ((-alpha * distances).softmax(1) * distances).sum(
+            1
+        ).mean() + self.orthogonality * spread.square().mean()
+
+    def configure_optimizers(self) -> Any:
+        optimizer = super().configure_optimizers()
+        return [optimizer], [
+            torch.optim.lr_scheduler.MultiStepLR(optimizer, [max(1, round(0.4 * self._epochs))])
+        ]
+
+    @property
+    def _epochs(self) -> int:
+        return max(self.trainer.max_epochs or 0, self.current_epoch + 1)
+
+    @property
+    def _progress(self) -> float:
+        return self.current_epoch / self._epochs
+
+    @torch.inference_mode()
+    def _run(self, texts: list[np.ndarray]) -> tuple[Tensor, Tensor]:
+        tokens, real = _pad(torch.arange(len(texts)), **_pack(texts))
+        return self.net(tokens.to(self.device, torch.float32), real.to(self.device))
+
+    def _distances(self, texts: list[np.ndarray]) -> np.ndarray:
+        order, distances = np.argsort([len(text) for text in texts]), np.empty((len(texts), self.heads))
+        for part in chunks(len(texts), 32):
+            distances[order[part]] = self._run([texts[row] for row in order[part]])[0].cpu()
+        return distances
+
+    def _context_words(self, batch: Batch, context: Context) -> list[list[str]]:
+        """For each context, the ten most attended words of its hundred nearest texts."""
+        found = []
+        for head, distances in enumerate(self._distances(batch.tokens).T):
+            totals: Counter[str] = Counter()
+            for row in distances.argsort()[:100]:
+                weights = self._run([batch.tokens[row]])[1][0, head].tolist()
+                for token, weight in zip(context.encoder.tokens(batch.texts[row]), weights, strict=False):
+                    totals[token.lstrip("▁Ġ")] += weight
+            found.append([word for word, _ in totals.most_common() if word[:1].isalpha()][:10])
+        return found
+
+
+def _pack(texts: list[np.ndarray]) -> dict[str, Tensor]:
+    lengths = torch.tensor([len(text) for text in texts])
+    return {
+        "tokens": torch.from_numpy(np.concatenate(texts)),
+        "starts": lengths.cumsum(0) - lengths,
+        "lengths": lengths,
+    }
+
+
+def _pad(rows: Tensor, tokens: Tensor, starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    positions = torch.arange(int(lengths[rows].max()), device=rows.device)
+    real = positions < lengths[rows, None]
+    return nn.functional.embedding(starts[rows, None] + positions * real, tokens), real

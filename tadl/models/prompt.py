@@ -1,0 +1,92 @@
+"""A prompted language model, after AD-LLM (Yang et al. 2025). It learns nothing from the normal texts.
+
+Score: logit("no") - logit("yes"), in answer to whether the text fits the user's description of normal.
+"""
+
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tadl import windows
+from tadl.batch import Batch
+from tadl.cache import cached_rows
+from tadl.component import Context, Count
+from tadl.encoders import arithmetic
+from tadl.hub import Pretrained
+from tadl.messages import TadlError
+from tadl.models import Model
+
+QUESTION = "Text: {text}\n\nIs this text {normal}? Answer yes or no."
+
+
+class Prompt(Model):
+    reads: ClassVar[Literal["texts"]] = "texts"
+
+    normal: str | None
+    source: str
+    revision: str | None
+    window: Count
+    precision: Literal["float32", "bfloat16"]
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        if not (self.normal or "").strip():
+            raise TadlError(
+                'model=prompt needs a description, such as model.normal="a positive film review".'
+            )
+
+    def fit(self, batch: Batch, context: Context) -> None:
+        self.source_, self.revision_ = self._pretrained.source, self._pretrained.revision
+
+    def passages(self, texts: list[str]) -> list[list[windows.Span]]:
+        encodings = self._tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
+        return [
+            windows.cut(text, each.offsets, self.window) for text, each in zip(texts, encodings, strict=True)
+        ]
+
+    def score(self, batch: Batch) -> np.ndarray:
+        questions = [QUESTION.format(text=text, normal=self.normal) for text in batch.texts]
+        recipe = (self._pretrained, arithmetic.available(self.precision), "answer")
+        return np.concatenate(cached_rows(recipe, questions, np.float32, self._ask))
+
+    def _ask(self, questions: list[str]) -> list[np.ndarray]:
+        network, tokenizer = self._network, self._tokenizer
+        yes, no = (
+            [tokenizer.encode(form, add_special_tokens=False)[0] for form in (word, word.title())]
+            for word in ("yes", "no")
+        )
+
+        def answer(ids: Tensor) -> np.ndarray:
+            start = {}
+            if network.config.is_encoder_decoder:
+                start["decoder_input_ids"] = torch.full_like(
+                    ids[:, :1], network.config.decoder_start_token_id
+                )
+            logits = network(input_ids=ids, use_cache=False, **start).logits[:, -1].float()
+            return (logits[:, no].logsumexp(1) - logits[:, yes].logsumexp(1)).cpu().numpy()
+
+        if tokenizer.chat_template:
+            chats = [[{"role": "user", "content": question}] for question in questions]
+            sequences = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=False)
+        else:
+            sequences = tokenizer(questions)["input_ids"]
+        return arithmetic.map_by_length(answer, sequences)
+
+    @cached_property
+    def _pretrained(self) -> Pretrained:
+        return Pretrained.pin(
+            getattr(self, "source_", self.source), getattr(self, "revision_", self.revision)
+        )
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return self._pretrained.load("AutoTokenizer")
+
+    @cached_property
+    def _network(self) -> Any:
+        kind = "Seq2SeqLM" if self._pretrained.load("AutoConfig").is_encoder_decoder else "CausalLM"
+        network = self._pretrained.load(f"AutoModelFor{kind}", dtype=torch.float32)
+        return arithmetic.prepare(network, arithmetic.available(self.precision))

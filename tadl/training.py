@@ -1,0 +1,243 @@
+"""The one base for everything with gradients: a LightningModule that a Trainer fits."""
+
+import hashlib
+import logging
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import TQDMProgressBar
+from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from torch import Tensor, nn
+
+from tadl import hardware
+from tadl.cache import digest
+from tadl.component import Component, Context, Count, NonNegative, Positive
+from tadl.messages import TadlError, import_extra, log, progress
+
+
+class Trainable(Component, LightningModule):
+    """A subclass gives `network` and `loss`, and calls `train_on` with its tensors."""
+
+    half_precision: ClassVar[bool] = False  # trains well in mixed bfloat16
+    gradient_clip: ClassVar[float | None] = None
+
+    epochs: Count | None
+    lr: Positive
+    weight_decay: NonNegative
+
+    def network(self) -> nn.Module:
+        """A new network, from the settings and the fitted state."""
+        raise NotImplementedError
+
+    def loss(self, rows: Tensor) -> Tensor:
+        """The mean loss over some rows of `self.data`."""
+        raise NotImplementedError
+
+    def batches(self) -> list[Tensor]:
+        """An epoch's batches of row numbers, drawn with torch's generator."""
+        raise NotImplementedError
+
+    def initialise(self) -> None:
+        """Set weights that depend on the data."""
+
+    def epoch_count(self) -> int:
+        return self.epochs or 1
+
+    def configure_optimizers(self) -> Any:
+        return torch.optim.Adam(
+            self.net.parameters(), self.lr, weight_decay=self.weight_decay, fused=self.fused
+        )
+
+    @property
+    def fused(self) -> bool:
+        """Fused optimisers are faster, but hide float16's scaled gradients from clipping."""
+        return self.trainer.precision != "16-mixed"
+
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: Any = None, *_: Any, **__: Any
+    ) -> None:
+        if gradient_clip_val:  # Lightning's own refuses fused optimisers
+            nn.utils.clip_grad_norm_(self.net.parameters(), gradient_clip_val)
+
+    def train_on(self, context: Context, **data: Tensor) -> None:
+        self.data, self.seed = data, context.seed
+        with torch.random.fork_rng(), _quietly():
+            torch.manual_seed(context.seed)
+            self.net: Any = self.network()
+            self.initialise()
+            self.steps_per_epoch = len(self.batches())
+            checkpoint = self._checkpoint(context)
+            trainer = self._new_trainer(context, checkpoint)
+            resume = checkpoint if checkpoint and checkpoint.exists() else None
+            if resume:
+                log.info(f"Resuming {type(self).__name__} from its checkpoint.")
+            try:
+                trainer.fit(self, range(self.steps_per_epoch), ckpt_path=resume, weights_only=True)
+            except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM
+                raise KeyboardInterrupt from None
+        self.data, self.trainer = {}, None
+        self.to(hardware.device()).eval().zero_grad()
+
+    def on_fit_start(self) -> None:
+        self.data = {name: tensor.to(self.device) for name, tensor in self.data.items()}
+
+    def on_train_epoch_start(self) -> None:
+        # A seed an epoch lets a resumed run, and each process of a parallel one, draw the same batches.
+        seed = self.seed * 100_003 + self.current_epoch
+        torch.manual_seed(seed)
+        self.plan, self.losses = self.batches(), list[Tensor]()
+        torch.manual_seed(seed + 2**40 * (1 + self.global_rank))
+
+    def training_step(self, step: int) -> Tensor:
+        rows, processes = self.plan[step], self.trainer.world_size
+        if len(rows) >= 2 * processes:
+            rows = rows[self.global_rank :: processes]
+        loss = self.loss(rows.to(self.device))
+        self.losses.append(loss.detach())
+        if step % 100 == 99:  # not at every step, which would make a GPU wait
+            self._require_finite(loss)
+        return loss
+
+    def on_train_epoch_end(self) -> None:
+        loss = torch.stack(self.losses).mean()
+        self._require_finite(loss)
+        self.log(f"{type(self).__name__.lower()}/loss", loss, prog_bar=True, sync_dist=True)
+
+    def _require_finite(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise TadlError(
+                f"Training stopped in epoch {self.current_epoch + 1}: the loss is NaN or infinite. "
+                f"Lower {self.role}.lr (now {self.lr:g}) or set trainer.precision=32."
+            )
+
+    def state(self) -> dict[str, Any]:
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.net.state_dict().items()}
+        return super().state() | {"weights": weights}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        weights = state.pop("weights")
+        super().restore(state)
+        with torch.random.fork_rng():
+            self.net = self.network()
+        self.net.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+        self.to(hardware.device()).eval()
+
+    def infer(self, vectors: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            blocks = torch.from_numpy(vectors).split(8192)
+            return torch.cat([self.net(block.to(self.device)).cpu() for block in blocks]).numpy()
+
+    def _checkpoint(self, context: Context) -> Path | None:
+        """Named by the settings and the data, so that only the same job resumes from it."""
+        if context.workdir is None:
+            return None
+        data = [hashlib.sha256(tensor.contiguous().numpy()).hexdigest() for tensor in self.data.values()]
+        return (
+            context.workdir
+            / "checkpoints"
+            / f"{digest(repr(self), self.seed, context.trainer, data)[:16]}.ckpt"
+        )
+
+    def _new_trainer(self, context: Context, checkpoint: Path | None) -> Trainer:
+        given = {name: value for name, value in context.trainer.items() if value is not None}
+        mixed = self.half_precision and hardware.native_bfloat16()
+        options = {
+            "accelerator": hardware.device().type,
+            "devices": 1,
+            "precision": "bf16-mixed" if mixed else "32-true",
+            "max_epochs": self.epoch_count(),
+            "gradient_clip_val": self.gradient_clip,
+            "logger": self._loggers(context),
+            "enable_model_summary": False,
+            "use_distributed_sampler": False,
+        } | given
+        if options["devices"] == 1:  # a job inside a cluster's allocation is not one rank of many
+            options["plugins"] = [LightningEnvironment()]
+        elif options.get("strategy", "auto") in ("auto", "ddp"):
+            # Spawned processes only take the gradient steps, so all else sees each row once.
+            options["strategy"] = "ddp_spawn"
+        callbacks: list[Callback] = []
+        if options.pop("enable_checkpointing", True) and checkpoint:
+            callbacks.append(_Checkpoints(checkpoint))
+        if options.setdefault("enable_progress_bar", True):
+            callbacks.append(_Progress())
+        try:
+            return Trainer(**options, callbacks=callbacks, enable_checkpointing=False)
+        except (MisconfigurationException, TypeError, ValueError) as error:
+            raise TadlError(f"The trainer.* settings are not valid: {error}") from error
+
+    def _loggers(self, context: Context) -> list[Logger]:
+        name = type(self).__name__.lower()
+        loggers: list[Logger] = []
+        if context.workdir:
+            loggers.append(_Curves(context.workdir / "logs", name=name, version=""))
+        if context.wandb and import_extra("wandb"):
+            loggers.append(WandbLogger(project="tadl", save_dir=context.workdir or "."))
+        return loggers
+
+
+def shuffled_batches(count: int, size: int, most: int | None) -> list[Tensor]:
+    """Batches of about `size` rows, or larger ones where that would make more than `most`."""
+    return list(torch.randperm(count).tensor_split(max(1, min(count // size, most or count))))
+
+
+def length_batches(lengths: Tensor, size: int) -> list[Tensor]:
+    """Batches of rows of similar length, which need little padding, in random order."""
+    order = (lengths.cpu() + torch.rand(len(lengths))).argsort()
+    batches = order.tensor_split(math.ceil(len(order) / size))
+    return [batches[position] for position in torch.randperm(len(batches))]
+
+
+class _Curves(CSVLogger):
+    """Lightning deletes the curve that it finds, so a resumed run first moves it aside."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if (earlier := Path(self.log_dir, "metrics.csv")).exists():
+            earlier.rename(earlier.with_stem(f"metrics-part{len(list(earlier.parent.glob('*.csv')))}"))
+
+
+class _Checkpoints(Callback):
+    """Saves after the first epoch, and then after each one that ends a few seconds since the last save."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.due = path, 0.0
+
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.strategy.broadcast(time.monotonic() > self.due):
+            trainer.save_checkpoint(self.path, weights_only=False)
+            for logger in trainer.loggers:
+                logger.save()
+            self.due = time.monotonic() + 3
+
+
+class _Progress(TQDMProgressBar):
+    def init_train_tqdm(self) -> Any:
+        return progress(None, "Training")
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Without Lightning's tips and hardware report, which would come with every fit."""
+    loggers = {
+        logger: logger.level for logger in map(logging.getLogger, ["lightning.pytorch", "lightning.fabric"])
+    }
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="lightning")
+        try:
+            for logger in loggers:
+                logger.setLevel(logging.ERROR)
+            yield
+        finally:
+            for logger, level in loggers.items():
+                logger.setLevel(level)

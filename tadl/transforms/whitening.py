@@ -1,0 +1,65 @@
+"""Whitening (Fihey et al. 2026), with the covariance V·D·Vᵀ.
+
+ZCA is (z - μ)·V·(D + ε)^-½·Vᵀ. PCA whitening is (z - μ)·V·D^-½ on the leading axes only.
+"""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from tadl.batch import chunks
+from tadl.component import Context, NonNegative
+from tadl.hardware import products
+from tadl.statistics import mean_and_covariance, mean_and_scale
+from tadl.transforms import Transform
+
+
+class Whitening(Transform):
+    def matrix(self, variances: np.ndarray, axes: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        """From the axes in falling order of variance, and which of them the normal vectors never use."""
+        raise NotImplementedError
+
+    def fit(self, vectors: np.ndarray, context: Context) -> None:
+        mean, covariance = mean_and_covariance(vectors, ddof=1)
+        variances, axes = (np.flip(part, -1) for part in np.linalg.eigh(covariance))
+        empty = variances <= max(variances[0] * 1e-10, 1e-20)
+        # An unused axis gets the mean variance: dividing by its own would blow unseen rows up.
+        variances = np.where(empty, 1 if empty.all() else variances[~empty].mean(), variances)
+        self.mean_ = mean.astype(np.float32)
+        self.rows_ = np.ascontiguousarray(self.matrix(variances, axes, empty).T, np.float32)
+
+    def transform(self, vectors: np.ndarray) -> np.ndarray:
+        result = np.empty((len(vectors), len(self.rows_)), np.float32)
+        for part in chunks(len(vectors), 8192):
+            result[part] = products(
+                torch.from_numpy(vectors[part] - self.mean_), torch.from_numpy(self.rows_)
+            )
+        return result
+
+
+class ZCA(Whitening):
+    epsilon: NonNegative
+
+    def matrix(self, variances: np.ndarray, axes: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        return axes / np.sqrt(variances + self.epsilon) @ axes.T
+
+
+class PCA(Whitening):
+    variance: Annotated[float, Field(gt=0, le=1)]
+
+    def matrix(self, variances: np.ndarray, axes: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        covered = variances[~empty].cumsum()
+        kept = 1 + np.searchsorted(covered, self.variance * covered.max(initial=0))
+        return axes[:, :kept] / np.sqrt(variances[:kept])
+
+
+class Variance(Transform):
+    """Each dimension centred and divided by its standard deviation."""
+
+    def fit(self, vectors: np.ndarray, context: Context) -> None:
+        self.mean_, self.scale_ = mean_and_scale(vectors)
+
+    def transform(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors - self.mean_) / self.scale_
