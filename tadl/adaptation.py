@@ -51,13 +51,9 @@ class Adaptation(Component):
             self.targets_ = np.stack([pooled * suspicion, pooled - pooled.mean()], 1)
             deviations = self.targets_ - self.targets_.mean(0)
             self.slopes_ = solver.T @ deviations
-            around = self._around(
-                rows, local, (centred @ self.slopes_ - leverage * deviations) / (1 - leverage)
-            )
+            around = self._around(rows, local, (centred @ self.slopes_ - leverage * deviations) / (1 - leverage))
             self.centre_, self.scale_ = mean_and_scale(np.hstack([views, around])[~pooled])
-            self.weights_, self.bias_ = _mixture(
-                (np.hstack([views, around]) - self.centre_) / self.scale_, pooled
-            )
+            self.weights_, self.bias_ = _mixture((np.hstack([views, around]) - self.centre_) / self.scale_, pooled)
             suspicion = expit(self.combine(views, around) + self.bias_)
         return around[pooled]
 
@@ -82,9 +78,7 @@ class Adaptation(Component):
             offsets = torch.from_numpy(self.index_.vectors_[rows[part]] - vectors[part, None])
             products = (offsets @ offsets.mT).double() * 1.2 / self.variance_
             squares = products.diagonal(dim1=1, dim2=2)
-            kernel = (2 * products - squares[:, None] - squares[..., None]).exp() + 0.3 * torch.eye(
-                NEIGHBOURS
-            )
+            kernel = (2 * products - squares[:, None] - squares[..., None]).exp() + 0.3 * torch.eye(NEIGHBOURS)
             weights[part] = torch.linalg.solve(kernel, (-squares).exp())
         return weights
 

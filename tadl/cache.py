@@ -63,9 +63,7 @@ def _read(keys: list[bytes]) -> dict[bytes, bytes]:
     with suppress(sqlite3.Error, OSError), _transaction() as database:
         for part in chunks(len(keys) if _limit() else 0, 900):
             marks = ",".join("?" * len(keys[part]))
-            found.update(
-                database.execute(f"SELECT key, value FROM arrays WHERE key IN ({marks})", keys[part])
-            )
+            found.update(database.execute(f"SELECT key, value FROM arrays WHERE key IN ({marks})", keys[part]))
     return found
 
 

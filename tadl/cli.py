@@ -63,9 +63,7 @@ def _options(arguments: list[str], own: dict[str, Any], shared: set[str]) -> tup
 
 
 def evaluate(arguments: list[str]) -> None:
-    options, given = _options(
-        arguments, {"run": None, "false_alarm_rate": None}, {"data", "normal_class", "out"}
-    )
+    options, given = _options(arguments, {"run": None, "false_alarm_rate": None}, {"data", "normal_class", "out"})
     if not options["run"]:
         raise TadlError("Say which run to evaluate: run=<the folder that training printed>.")
     from tadl.experiments import evaluation
@@ -164,9 +162,7 @@ def main(arguments: list[str] | None = None) -> int:
         _tell(f"Error: {error}")
         return 2
     except OSError as error:
-        _tell(
-            f"Error: {error.strerror or error}{f' ({error.filename})' if error.filename else ''}. Check the path and the free space."
-        )
+        _tell(f"Error: {error}. Check the path and the free space.")
         return 2
     except KeyboardInterrupt:
         _tell("Stopped. The same command resumes from the last checkpoint or finished job, if there is one.")

@@ -74,16 +74,12 @@ class Detector(Component):
         workdir: a folder for training curves and checkpoints. A fit that was cut short resumes from it.
         """
         if unknown := context.keys() - {"corpus", "workdir", "fitted"}:
-            raise TadlError(
-                f"fit has no option {min(unknown)}. It takes unlabelled, anomalies, corpus and workdir."
-            )
+            raise TadlError(f"fit has no option {min(unknown)}. It takes unlabelled, anomalies, corpus and workdir.")
         pipeline = self.new_pipeline()
         given = pipeline.accept(texts)
         anomalies = None if anomalies is None else pipeline.accept(anomalies)
         if anomalies is not None and not (pipeline.model_.uses_anomalies and len(anomalies)):
-            raise TadlError(
-                "Known anomalies need model=fusion and at least one text. Use it, or leave them out."
-            )
+            raise TadlError("Known anomalies need model=fusion and at least one text. Use it, or leave them out.")
         if unlabelled is not None:
             unlabelled = pipeline.accept(unlabelled)
             require_adaptable(pipeline, len(unlabelled))
@@ -106,9 +102,7 @@ class Detector(Component):
         scores = pipeline.settle(None if leave_out else select(given, kept[held]), held)
         reference = np.sort(scores) if self.calibration else np.empty(0)
         if len(reference) and reference[-1] - reference[0] <= 1e-9 * abs(reference[0]):
-            warnings.warn(
-                "All held-out normal texts have one score: the threshold means little.", stacklevel=2
-            )
+            warnings.warn("All held-out normal texts have one score: the threshold means little.", stacklevel=2)
         screening = None if unlabelled is None else self._screen(pipeline, unlabelled)
         if not self.keep_text:
             pipeline.normal_["texts"] = []
@@ -184,13 +178,9 @@ class Detector(Component):
 
     def calibrated(self, for_batch: bool = False) -> Calibration:
         if self.pipeline and not len(self.reference_):
-            raise TadlError(
-                "With calibration=0 there are scores only. For flags and p-values, fit without it."
-            )
+            raise TadlError("With calibration=0 there are scores only. For flags and p-values, fit without it.")
         if self.screening_:
-            return Calibration(
-                self.screening_.batch_reference_ if for_batch else self.screening_.later_reference_
-            )
+            return Calibration(self.screening_.batch_reference_ if for_batch else self.screening_.later_reference_)
         return Calibration(self.reference_)
 
     @property
@@ -220,9 +210,7 @@ class Detector(Component):
         return f"Detector({', '.join(f'{name}={value!r}' for name, value in (self._parts | self.settings()).items())})"
 
     def new_pipeline(self) -> Pipeline:
-        return Pipeline.of(
-            **{role: build(role, part) for role, part in self._parts.items()}, clean=self.clean
-        )
+        return Pipeline.of(**{role: build(role, part) for role, part in self._parts.items()}, clean=self.clean)
 
     def context(self, **extras: Any) -> Context:
         return Context(self.seed, self.trainer, wandb=self.logger == "wandb", **extras)

@@ -22,9 +22,7 @@ class Explanation:
     passage: windows.Span  # the oddest part, which is all of a short text
     words: list[tuple[str, float]]  # how far the passage's score falls without each word, largest first
     nearest: list[str]  # normal passages; none if the detector keeps no text
-    views: dict[str, float] = field(
-        default_factory=dict
-    )  # fusion: each view, in standard deviations of normal text
+    views: dict[str, float] = field(default_factory=dict)  # fusion: each view, in standard deviations of normal text
     tokens: list[tuple[str, float]] = field(default_factory=list)  # DATE: P(replaced); CVDD: attention
 
     @property
@@ -45,9 +43,7 @@ def explain(pipeline: Pipeline, texts: list[str], scores: np.ndarray, nearest: i
         tokens = pipeline.encoder_.tokens(batch.texts[row]) if batch.tokens else []
         own = pipeline.model_.token_weights(batch.take(np.array([row])), tokens)
         parts = {name: float(view[row]) for name, view in views.items()}
-        explanations.append(
-            Explanation(text, float(scores[row]), spans[row], weights[row], similar[row], parts, own)
-        )
+        explanations.append(Explanation(text, float(scores[row]), spans[row], weights[row], similar[row], parts, own))
     return explanations
 
 
@@ -62,9 +58,7 @@ def _oddest_passage(pipeline: Pipeline, text: str) -> windows.Span:
 def _word_weights(pipeline: Pipeline, passages: list[str]) -> list[list[tuple[str, float]]]:
     distinct = [list(dict.fromkeys(word.lower() for word in WORD.findall(passage))) for passage in passages]
     variants = [
-        _without(passage, word)
-        for passage, found in zip(passages, distinct, strict=True)
-        for word in [None, *found]
+        _without(passage, word) for passage, found in zip(passages, distinct, strict=True) for word in [None, *found]
     ]
     scores = iter(pipeline.score(variants).tolist())
     weights = []
@@ -90,7 +84,5 @@ def _nearest(normal: Batch, batch: Batch, count: int) -> list[list[str]]:
         hashed, weighting = HashingVectorizer(analyzer=words, alternate_sign=False), TfidfTransformer()
         bank = weighting.fit_transform(hashed.transform(normal.texts))
         queries = weighting.transform(hashed.transform(batch.texts))
-        rows = np.array(
-            [np.argsort(-(bank @ query.T).toarray()[:, 0], kind="stable")[:count] for query in queries]
-        )
+        rows = np.array([np.argsort(-(bank @ query.T).toarray()[:, 0], kind="stable")[:count] for query in queries])
     return [[normal.texts[row] for row in dict.fromkeys(found)] for found in rows]

@@ -44,9 +44,7 @@ def _word_sets(texts: list[str]) -> sparse.csr_array:
     for part in chunks(len(texts), 20_000):
         tokens = [words(text) or [text] for text in texts[part]]
         codes, found = pd.factorize(np.array(list(chain.from_iterable(tokens)), object))
-        known = [
-            columns.setdefault("0" if _WITH_DIGIT.search(word) else word, len(columns)) for word in found
-        ]
+        known = [columns.setdefault("0" if _WITH_DIGIT.search(word) else word, len(columns)) for word in found]
         parts.append(np.array(known, np.int32)[codes])
         lengths += map(len, tokens)
     indices = np.concatenate(parts)

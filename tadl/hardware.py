@@ -24,7 +24,5 @@ def native_bfloat16() -> bool:
 def products(rows: Tensor, others: Tensor, bias: Tensor | None = None) -> Tensor:
     """rows @ others.T + bias, without gradients. On AMD CPUs oneDNN is twice as fast as torch's default."""
     if rows.is_cpu and rows.dtype == torch.float32 and has_onednn():
-        return torch.ops.mkldnn._linear_pointwise(
-            rows.contiguous(), others.contiguous(), bias, "none", [], ""
-        )
+        return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), others.contiguous(), bias, "none", [], "")
     return torch.nn.functional.linear(rows, others, bias)

@@ -70,12 +70,8 @@ class Pretrained:
             return loader.from_pretrained(self.source, revision=revision, trust_remote_code=False, **options)
 
     def tokenizer(self) -> Tokenizer:
-        if (self.folder / "tokenizer.json").is_file() and self.json("config.json").get(
-            "model_type"
-        ) == "bert":
-            tokenizer = Tokenizer.from_file(
-                str(self.folder / "tokenizer.json")
-            )  # spares importing transformers
+        if (self.folder / "tokenizer.json").is_file() and self.json("config.json").get("model_type") == "bert":
+            tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))  # spares importing transformers
         else:
             tokenizer = self.load("AutoTokenizer").backend_tokenizer
         tokenizer.no_padding()

@@ -33,9 +33,7 @@ class Index(Component):
             self.cells_ = _exact(self.centres_).search(vectors, 1)[1][:, 0]
         return self
 
-    def search(
-        self, queries: np.ndarray, k: int, without: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def search(self, queries: np.ndarray, k: int, without: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The rising distances to each query's k nearest rows, and those rows.
 
         A query passes over the family that `without` gives for it. Where fewer than k rows remain,

@@ -34,9 +34,7 @@ class Pipeline(Component):
         if model.reads == "texts" and not isinstance(encoder, NoEncoder):
             raise TadlError(f"{name} reads the texts itself. Leave the encoder out.")
         if model.reads == "tokens" and type(encoder).encode_tokens is Encoder.encode_tokens:
-            raise TadlError(
-                f"{name} needs token vectors. Choose a transformer or word vectors as the encoder."
-            )
+            raise TadlError(f"{name} needs token vectors. Choose a transformer or word vectors as the encoder.")
         if model.reads != "vectors" and not isinstance(transform, Identity):
             raise TadlError(f"{name} does not read a text's vector, so no transform applies. Leave it out.")
         pipeline = cls(clean=clean)
@@ -69,13 +67,9 @@ class Pipeline(Component):
     def accept(self, values: Any) -> Documents:
         return as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
 
-    def fit(
-        self, documents: Documents, families: np.ndarray, anomalies: Documents | None, context: Context
-    ) -> None:
+    def fit(self, documents: Documents, families: np.ndarray, anomalies: Documents | None, context: Context) -> None:
         transforms = not isinstance(self.transform_, Identity)
-        context = replace(
-            context, full_precision=transforms, corpus=context.corpus and self._cleaned(context.corpus)
-        )
+        context = replace(context, full_precision=transforms, corpus=context.corpus and self._cleaned(context.corpus))
         if isinstance(documents, list):
             self.encoder_ = _fit_once(self.encoder_, self._cleaned(documents), context)
         batch = self._encode(documents)
@@ -91,9 +85,7 @@ class Pipeline(Component):
             self.transform_ = _fit_once(self.transform_, batch.vectors, context)
             batch.vectors = self.transform_.transform(batch.vectors)
             self.anisotropy_ = {"before": before, "after": anisotropy(batch.vectors[sample])}
-            log.info(
-                "Anisotropy: {before:.3f} before the transform, {after:.3f} after.".format(**self.anisotropy_)
-            )
+            log.info("Anisotropy: {before:.3f} before the transform, {after:.3f} after.".format(**self.anisotropy_))
         known = None if anomalies is None else self.read(anomalies)
         self.model_.fit(batch, replace(context, encoder=self.encoder_, anomalies=known))
         self.normal_ = vars(replace(batch, tokens=[]))
@@ -136,9 +128,7 @@ class Pipeline(Component):
         return self._transformed(self._encode(documents))
 
     def _transformed(self, batch: Batch) -> Batch:
-        return (
-            replace(batch, vectors=self.transform_.transform(batch.vectors)) if len(batch.vectors) else batch
-        )
+        return replace(batch, vectors=self.transform_.transform(batch.vectors)) if len(batch.vectors) else batch
 
     def spans(self, texts: list[str]) -> list[list[windows.Span]]:
         reader = self.model_ if self.model_.reads == "texts" else self.encoder_
@@ -171,13 +161,9 @@ class Pipeline(Component):
 
 def portions(documents: Documents, rows: int = 8192, characters: int = 4_000_000) -> Iterator[np.ndarray]:
     """Row numbers in runs that bound both their count and their total length."""
-    lengths = (
-        np.array([*map(len, documents)]) if isinstance(documents, list) else np.zeros(len(documents), int)
-    )
+    lengths = np.array([*map(len, documents)]) if isinstance(documents, list) else np.zeros(len(documents), int)
     numbers = np.arange(len(documents))
-    yield from np.split(
-        numbers, np.flatnonzero(np.diff(numbers // rows + lengths.cumsum() // characters)) + 1
-    )
+    yield from np.split(numbers, np.flatnonzero(np.diff(numbers // rows + lengths.cumsum() // characters)) + 1)
 
 
 def _fit_once(part: Any, data: Documents, context: Context) -> Any:

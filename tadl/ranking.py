@@ -20,9 +20,7 @@ def score_within(template: Detector, texts: Any) -> np.ndarray:
     documents = select(given, firsts)
     families = np.unique(find_families(documents), return_inverse=True)[1]
     if families.max() + 1 < 2 * FOLDS:
-        raise TadlError(
-            f"Ranking a file by itself needs at least {2 * FOLDS} distinct texts. Give more, or a run=."
-        )
+        raise TadlError(f"Ranking a file by itself needs at least {2 * FOLDS} distinct texts. Give more, or a run=.")
     if pipeline.leaves_out:
         pipeline.fit(documents, families, None, template.context())
         pipeline.inspect(documents)

@@ -28,9 +28,7 @@ class Screening(Component):
         assert isinstance(pipeline.model_, Fusion)
         passages = pipeline.normal
         normal = _per_document(pipeline, passages, pipeline.model_.left_out_)
-        units = np.random.default_rng(seed).permutation(
-            first_rows(passages.families[first_rows(passages.documents)])
-        )
+        units = np.random.default_rng(seed).permutation(first_rows(passages.families[first_rows(passages.documents)]))
         if len(units) < 3 * texts_needed(rate):
             raise too_few(rate, 3 * texts_needed(rate), len(units), "distinct normal texts for adapting")
         held = max(texts_needed(rate), min(max(int(0.15 * len(units)), 100), len(units) // 3, 5000))
@@ -40,9 +38,7 @@ class Screening(Component):
         batch = _read(pipeline, distinct)
         # One text stands for its near copies, or they would vouch for each other as no hold-out text can.
         _, members, family = np.unique(find_families(distinct), return_index=True, return_inverse=True)
-        pool = Rows(
-            *(np.concatenate(pair) for pair in zip(normal.take(mixed), batch.take(members), strict=True))
-        )
+        pool = Rows(*(np.concatenate(pair) for pair in zip(normal.take(mixed), batch.take(members), strict=True)))
         self.adaptation_ = Adaptation()
         around = self.adaptation_.fit(normal.take(rest[sample_rows(len(rest), 30_000, seed)]), pool)
         self.keys_ = fingerprints(distinct).copy()

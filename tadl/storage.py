@@ -69,9 +69,7 @@ def write(root: Component, folder: Path) -> None:
 
 def read(folder: Path) -> Any:
     if not (folder / TREE).is_file():
-        raise TadlError(
-            f"{folder} is not a tadl run: there is no {TREE} in it. Give the folder that a fit saved."
-        )
+        raise TadlError(f"{folder} is not a tadl run: there is no {TREE} in it. Give the folder that a fit saved.")
 
     def decode(value: Any) -> Any:
         if isinstance(value, list):
@@ -89,9 +87,7 @@ def read(folder: Path) -> Any:
     try:
         contents = json.loads((folder / TREE).read_text(encoding="utf-8"))
         if contents["format"] > FORMAT:
-            raise TadlError(
-                f"{folder} has format {contents['format']}, from a newer tadl. Upgrade tadl to open it."
-            )
+            raise TadlError(f"{folder} has format {contents['format']}, from a newer tadl. Upgrade tadl to open it.")
         if contents["arrays_sha256"] != _checksum(folder / ARRAYS):
             raise ValueError(f"{ARRAYS} has changed")
         arrays = load_file(folder / ARRAYS)
@@ -99,9 +95,7 @@ def read(folder: Path) -> Any:
     except TadlError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        raise TadlError(
-            f"The run in {folder} is damaged ({excerpt(error)}). Restore a copy, or fit again."
-        ) from error
+        raise TadlError(f"The run in {folder} is damaged ({excerpt(error)}). Restore a copy, or fit again.") from error
 
 
 def _checksum(path: Path) -> str:

@@ -29,11 +29,7 @@ class Counts(Component):
 
     def of(self, keys: np.ndarray, without: np.ndarray | None) -> np.ndarray:
         counts = self.counts_[self._index.get_indexer(keys)]
-        return (
-            counts
-            if without is None
-            else counts - self.pair_counts[self.pairs.get_indexer(keys + without * _MIX)]
-        )
+        return counts if without is None else counts - self.pair_counts[self.pairs.get_indexer(keys + without * _MIX)]
 
     def forget_families(self) -> None:
         del self.pairs, self.pair_counts
@@ -81,18 +77,13 @@ class Surprise(Component):
 
     def _sums(self, texts: list[str], without: np.ndarray | None) -> np.ndarray:
         parts = chunks(len(texts), 2048)
-        sums = [
-            self._sums_of(self.events(texts[part]), None if without is None else without[part])
-            for part in parts
-        ]
+        sums = [self._sums_of(self.events(texts[part]), None if without is None else without[part]) for part in parts]
         return np.concatenate(sums, 1)
 
     def _sums_of(self, events: Events, without: np.ndarray | None) -> np.ndarray:
         families = None if without is None else without[events.owners]
         counts = [table.of(keys, families) for table, keys in zip(self.counts_, events.keys, strict=True)]
-        return np.stack(
-            [np.bincount(events.owners, self.surprise(events, counts)), np.bincount(events.owners)]
-        )
+        return np.stack([np.bincount(events.owners, self.surprise(events, counts)), np.bincount(events.owners)])
 
 
 class Wording(Surprise):

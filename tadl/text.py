@@ -34,9 +34,7 @@ def _stop_words(language: Cleaning) -> frozenset[str]:
 def clean(text: str, language: Cleaning) -> str:
     """Lower case, without punctuation, digits, stop words, French accents or words under three letters."""
     stop = _stop_words(language)
-    kept = " ".join(
-        word for word in text.lower().translate(_PUNCTUATION_AND_DIGITS).split() if word not in stop
-    )
+    kept = " ".join(word for word in text.lower().translate(_PUNCTUATION_AND_DIGITS).split() if word not in stop)
     if language == "french":
         kept = regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", kept))
     return " ".join(word for word in kept.split() if len(word) > 2)
@@ -55,9 +53,7 @@ def as_texts(values: Any) -> list[str]:
             problem = "blank" if isinstance(text, str) else f"missing or not a string ({type(text).__name__})"
             raise TadlError(f"The text at position {position} is {problem}. Remove it or fill it in.")
         if len(text) > MAX_CHARACTERS:
-            raise TadlError(
-                f"The text at position {position} is over {MAX_CHARACTERS:,} characters. Split it."
-            )
+            raise TadlError(f"The text at position {position} is over {MAX_CHARACTERS:,} characters. Split it.")
     return [_canonical(str(text)) for text in texts]
 
 

@@ -54,18 +54,14 @@ class Trainable(Component, LightningModule):
         return self.epochs or 1
 
     def configure_optimizers(self) -> Any:
-        return torch.optim.Adam(
-            self.net.parameters(), self.lr, weight_decay=self.weight_decay, fused=self.fused
-        )
+        return torch.optim.Adam(self.net.parameters(), self.lr, weight_decay=self.weight_decay, fused=self.fused)
 
     @property
     def fused(self) -> bool:
         """Fused optimisers are faster, but hide float16's scaled gradients from clipping."""
         return self.trainer.precision != "16-mixed"
 
-    def configure_gradient_clipping(
-        self, optimizer: Any, gradient_clip_val: Any = None, *_: Any, **__: Any
-    ) -> None:
+    def configure_gradient_clipping(self, optimizer: Any, gradient_clip_val: Any = None, *_: Any, **__: Any) -> None:
         if gradient_clip_val:  # Lightning's own refuses fused optimisers
             nn.utils.clip_grad_norm_(self.net.parameters(), gradient_clip_val)
 
@@ -142,11 +138,7 @@ class Trainable(Component, LightningModule):
         if context.workdir is None:
             return None
         data = [hashlib.sha256(tensor.contiguous().numpy()).hexdigest() for tensor in self.data.values()]
-        return (
-            context.workdir
-            / "checkpoints"
-            / f"{digest(repr(self), self.seed, context.trainer, data)[:16]}.ckpt"
-        )
+        return context.workdir / "checkpoints" / f"{digest(repr(self), self.seed, context.trainer, data)[:16]}.ckpt"
 
     def _new_trainer(self, context: Context, checkpoint: Path | None) -> Trainer:
         given = {name: value for name, value in context.trainer.items() if value is not None}
@@ -229,9 +221,7 @@ class _Progress(TQDMProgressBar):
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Without Lightning's tips and hardware report, which would come with every fit."""
-    loggers = {
-        logger: logger.level for logger in map(logging.getLogger, ["lightning.pytorch", "lightning.fabric"])
-    }
+    loggers = {logger: logger.level for logger in map(logging.getLogger, ["lightning.pytorch", "lightning.fabric"])}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         try:

@@ -11,9 +11,9 @@ grids:
     normal_class: each
     seed: [0, 1, 2, 3, 4]
     method:
-      fusion (MiniLM): {model: fusion}
+      fusion: {model: fusion}
       date: {model: date}
-      cvdd (MiniLM): {model: cvdd}
+      cvdd: {model: cvdd}
       DATE: {model: date_paper}
       lsa: {model: lsa}
       tonmf: {model: tonmf}
@@ -53,7 +53,7 @@ grids:
     grid: contamination
     contamination: [0.0, 0.05, 0.1, 0.15, 0.2, 0.25]
     method:
-      fusion (MiniLM): {model: fusion}
+      fusion: {model: fusion}
       DATE: {model: date_paper}
       linear FT_D: {model: ocsvm, model.kernel: linear, encoder: fasttext, encoder.corpus: all, model.max_rows: null}
       rbf PPMI_D: {model: ocsvm, encoder: ppmi, encoder.corpus: all, model.max_rows: null}
@@ -75,7 +75,7 @@ tables:
     where: {grid: defaults}
     rows: [method]
     columns: data
-    caption: AUROC (%). date, cvdd and fusion are tadl's presets; DATE has the paper's settings.
+    caption: AUROC (%). date, cvdd and fusion are tadl's presets, the last two on MiniLM; DATE has the paper's settings.
     published_columns: [20newsgroups, agnews, rncp]
     published: {DATE: [70.9, 88.5, 59.2]}
   - title: Vectors by detector
@@ -126,7 +126,7 @@ tables:
       DATE: [55.1, 38.7, 63.5, 55.6, 66.5, 57.7, 66.4, 57.2, 60.2, 58.3, 63.1, 61.7, 44.0, 50.1, 58.2, 65.6]
   - &aupr
     title: AUPR-in
-    where: {grid: [defaults, vectors], name: [fusion (MiniLM), date, cvdd (MiniLM), DATE, linear FT_D, linear FT_Large, cvdd FT_Large]}
+    where: {grid: [defaults, vectors], name: [fusion, date, cvdd, DATE, linear FT_D, linear FT_Large, cvdd FT_Large]}
     rows: [name]
     columns: data
     metric: aupr_in_trapezoid

@@ -34,9 +34,7 @@ def load_corpus(data: dict[str, Any]) -> Corpus:
     frames = {split: _standard_columns(frame, data) for split, frame in frames.items()}
     classes = _number_classes(frames, data)
     if data["resplit"] or not {"train", "test"} <= frames.keys():
-        frames = _resplit(
-            frames[next(name for name in ("train", "all", "test") if name in frames)], data, len(classes)
-        )
+        frames = _resplit(frames[next(name for name in ("train", "all", "test") if name in frames)], data, len(classes))
     for note in notes:
         log.info(f"{data['name']}: {note}")
     train, test = (frames[split][frames[split].text.str.strip() != ""] for split in ("train", "test"))
@@ -45,9 +43,7 @@ def load_corpus(data: dict[str, Any]) -> Corpus:
 
 def _local_frames(data: dict[str, Any]) -> Frames:
     root = os.environ.get("TADL_DATA_DIR")
-    folders = (
-        [data["name"], (data["local"] or data["name"]).format(language=data["language"])] if root else []
-    )
+    folders = [data["name"], (data["local"] or data["name"]).format(language=data["language"])] if root else []
     for folder in folders:
         paths = {split: Path(root or "", folder, f"{split}.parquet") for split in ("train", "test", "all")}
         if frames := {split: pd.read_parquet(path) for split, path in paths.items() if path.is_file()}:
@@ -59,16 +55,12 @@ def _hub(data: dict[str, Any]) -> Frames:
     from tadl.hub import fetching
 
     if not data["hub"]:
-        raise Unavailable(
-            f"There is no {data['name']} under TADL_DATA_DIR. Set it to the folder that holds it."
-        )
+        raise Unavailable(f"There is no {data['name']} under TADL_DATA_DIR. Set it to the folder that holds it.")
     import datasets
 
     datasets.logging.set_verbosity_error()
     files = data["files"] and {split: data["files"].format(split=split) for split in ("train", "test")}
-    subset = (data["subsets"] or {}).get(
-        data["language"], data["language"] if len(data["languages"]) > 1 else None
-    )
+    subset = (data["subsets"] or {}).get(data["language"], data["language"] if len(data["languages"]) > 1 else None)
     with fetching(data["hub"], "put the set under TADL_DATA_DIR"):
         loaded = datasets.load_dataset(data["hub"], subset, data_files=files)
         return {split: loaded[split].to_pandas() for split in ("train", "test") if split in loaded}
@@ -81,9 +73,7 @@ def _newsgroups(data: dict[str, Any]) -> Frames:
     from tadl.hub import fetching
 
     with fetching("20 Newsgroups", "put the set under TADL_DATA_DIR"):
-        parts = {
-            split: fetch_20newsgroups(data_home=cache.folder(), subset=split) for split in ("train", "test")
-        }
+        parts = {split: fetch_20newsgroups(data_home=cache.folder(), subset=split) for split in ("train", "test")}
     return {split: pd.DataFrame({"text": part.data, "label": part.target}) for split, part in parts.items()}
 
 
@@ -109,21 +99,18 @@ _SOURCES = {"hub": _hub, "newsgroups": _newsgroups, "supplied": _supplied, "bund
 
 
 def _standard_columns(frame: pd.DataFrame, data: dict[str, Any]) -> pd.DataFrame:
-    text, label = (
-        data[f"{kind}_column"] if data[f"{kind}_column"] in frame else kind for kind in ("text", "label")
-    )
+    text, label = (data[f"{kind}_column"] if data[f"{kind}_column"] in frame else kind for kind in ("text", "label"))
     if missing := {text, label} - set(frame.columns):
         raise TadlError(
-            f"{data['name']} has no column {min(missing)}. Set data.{min(missing)}_column to one of: {', '.join(frame.columns)}."
+            f"{data['name']} has no column {min(missing)}. "
+            f"Set data.{min(missing)}_column to one of: {', '.join(frame.columns)}."
         )
     texts = frame[text].fillna("")
     if data["source"] == "newsgroups":
         from sklearn.datasets import _twenty_newsgroups as news
 
         # A copy that has lost its headers already would lose its first paragraph too.
-        texts = (
-            texts.map(news.strip_newsgroup_header) if texts.str.contains("Subject:").mean() > 0.9 else texts
-        )
+        texts = texts.map(news.strip_newsgroup_header) if texts.str.contains("Subject:").mean() > 0.9 else texts
         texts = texts.map(news.strip_newsgroup_footer).map(news.strip_newsgroup_quoting)
     return pd.DataFrame({"text": texts, "label": frame[label]}).reset_index(drop=True)
 
@@ -145,8 +132,7 @@ def _number_classes(frames: Frames, data: dict[str, Any]) -> list[str]:
     classes = list(groups or names)
     parent = {name: group for group, members in (groups or {}).items() for name in members}
     positions = {
-        label: classes.index(parent.get(name := names[int(label)] if numbered else label, name))
-        for label in found
+        label: classes.index(parent.get(name := names[int(label)] if numbered else label, name)) for label in found
     }
     for frame in frames.values():
         frame["label"] = frame.label.map(positions).astype(int)
@@ -160,12 +146,8 @@ def _resplit(rows: pd.DataFrame, data: dict[str, Any], class_count: int) -> Fram
         rows = rows[rows.text.str.split().str.len() >= 3]
         rows = rows[~rows.text.str.strip().str.lower().duplicated()]
     strata = rows.label if data["stratify"] else None
-    parts = train_test_split(
-        rows, test_size=data["test_size"], random_state=data["split_seed"], stratify=strata
-    )
+    parts = train_test_split(rows, test_size=data["test_size"], random_state=data["split_seed"], stratify=strata)
     if data["cap"]:
-        shuffled = [
-            part.sample(frac=1, random_state=np.random.RandomState(data["split_seed"])) for part in parts
-        ]
+        shuffled = [part.sample(frac=1, random_state=np.random.RandomState(data["split_seed"])) for part in parts]
         parts = [part.groupby("label").head(data["cap"] // class_count) for part in shuffled]
     return dict(zip(("train", "test"), parts, strict=True))

@@ -90,14 +90,10 @@ def json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
     for number, line in enumerate([path.read_text(encoding=encoding)] if whole else lines(path, encoding), 1):
         try:
             records = (
-                (json.loads(line, strict=False) if whole else [json.loads(line, strict=False)])
-                if line.strip()
-                else []
+                (json.loads(line, strict=False) if whole else [json.loads(line, strict=False)]) if line.strip() else []
             )
         except (ValueError, RecursionError) as error:
-            raise TadlError(
-                f"Line {number} of {path} is not JSON ({error}). Give one object a line."
-            ) from error
+            raise TadlError(f"Line {number} of {path} is not JSON ({error}). Give one object a line.") from error
         yield from (record if isinstance(record, dict) else {"text": record} for record in records)
 
 
@@ -123,9 +119,7 @@ def sheets(path: Path) -> dict[str, Iterator[Row]]:
         import openpyxl
 
         workbook = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        return {
-            sheet.title: _streamed(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible"
-        }
+        return {sheet.title: _streamed(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_path(path)

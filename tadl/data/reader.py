@@ -74,12 +74,10 @@ class Table:
                 if _filled(row[len(self.columns) :]):
                     raise TadlError(
                         f"Record {number} of {self.path} ({excerpt(' '.join(map(as_text, row)), 50)}) has more "
-                        f"cells than the header's {len(self.columns)}. Put quotes round a text that holds the separator."
+                        f"cells than the header's {len(self.columns)}. Put quotes round texts that hold the separator."
                     )
                 if any(isinstance(cell, str) and len(cell) > MAX_CHARACTERS for cell in row):
-                    raise TadlError(
-                        f"Record {number} of {self.path} is over {MAX_CHARACTERS:,} characters. Split it."
-                    )
+                    raise TadlError(f"Record {number} of {self.path} is over {MAX_CHARACTERS:,} characters. Split it.")
                 yield row[: len(self.columns)] + [None] * (len(self.columns) - len(row))
 
     def text_of(self, row: Row) -> str:
@@ -87,9 +85,7 @@ class Table:
 
     def column(self, name: str) -> int:
         exact = [position for position, column in enumerate(self.columns) if column == name]
-        matches = exact or [
-            position for position, column in enumerate(self.columns) if fold(column) == fold(name)
-        ]
+        matches = exact or [position for position, column in enumerate(self.columns) if fold(column) == fold(name)]
         if len(matches) > 1:
             raise TadlError(f"{self.path} has several columns named {name}. Rename all but one.")
         if not matches:
@@ -130,29 +126,23 @@ def _open(path: Path, data: dict[str, Any], names: set[str]) -> Table:
         sheet = _choose_sheet(path, data["sheet"], names)
         return _with_header(path, lambda: formats.sheets(path)[sheet], names, data["header"])
     encoding = data["encoding"] or formats.encoding_of(path)
-    start = [
-        line[:5000] for line in head((line for line in formats.lines(path, encoding) if line.strip()), 60)
-    ]
+    if not data["encoding"] and not encoding.lower().startswith("utf"):
+        log.info(f"Reading {path.name} as {encoding}. If its accents look wrong, set data.encoding.")
+    start = [line[:5000] for line in head((line for line in formats.lines(path, encoding) if line.strip()), 60)]
     if kind in ("jsonl", "ndjson", "json") or (not kind and "".join(start).lstrip().startswith('{"')):
         keys = list({key: None for record in formats.json_records(path, encoding) for key in record})
-        return Table(
-            path, keys, lambda: ([*map(each.get, keys)] for each in formats.json_records(path, encoding))
-        )
+        return Table(path, keys, lambda: ([*map(each.get, keys)] for each in formats.json_records(path, encoding)))
     # Any other file is a text a line, unless it starts with a header.
     headers = [line for line in start[:10] if _names_in(re.split(r"[,;\t|]", line.replace('"', "")), names)]
     has_header = kind != "lines" and (data["header"] or data["text_column"] or headers[:1] == start[:1] != [])
     if kind not in ("csv", "tsv") and not has_header:
-        return Table(
-            path, ["text"], lambda: ([line.rstrip("\r\n")] for line in formats.lines(path, encoding))
-        )
+        return Table(path, ["text"], lambda: ([line.rstrip("\r\n")] for line in formats.lines(path, encoding)))
     return _delimited(path, encoding, data, names, headers[:1] or start)
 
 
 def _delimited(path: Path, encoding: str, data: dict[str, Any], names: set[str], sample: list[str]) -> Table:
     def table(separator: str, quoted: bool) -> Table:
-        return _with_header(
-            path, lambda: formats.delimited(path, encoding, separator, quoted), names, data["header"]
-        )
+        return _with_header(path, lambda: formats.delimited(path, encoding, separator, quoted), names, data["header"])
 
     separator = (data["separator"] or formats.sniff_separator(sample)).replace("\\t", "\t")
     if len(separator) != 1:
@@ -172,9 +162,7 @@ def _delimited(path: Path, encoding: str, data: dict[str, Any], names: set[str],
 
 def _one_column(path: Path, encoding: str, separator: str, names: set[str]) -> bool:
     """Whether the separator is only punctuation in the texts: the first line and many others lack it."""
-    counts = [
-        line.count(separator) for line in head(line for line in formats.lines(path, encoding) if line.strip())
-    ]
+    counts = [line.count(separator) for line in head(line for line in formats.lines(path, encoding) if line.strip())]
     return (
         counts[0] == 0
         and Counter(counts).most_common(1)[0][0] == 0
@@ -186,9 +174,7 @@ def _one_column(path: Path, encoding: str, separator: str, names: set[str]) -> b
     )
 
 
-def _with_header(
-    path: Path, source: Callable[[], Iterator[Row]], names: set[str], header: bool | None
-) -> Table:
+def _with_header(path: Path, source: Callable[[], Iterator[Row]], names: set[str], header: bool | None) -> Table:
     def filled() -> Iterator[Row]:
         return (row for row in source() if _filled(row))
 
@@ -196,13 +182,9 @@ def _with_header(
     if not sample:
         return Table(path, ["text"], filled)
     at = None if header is False else _find_header(path, sample, names, header)
-    width = max(
-        _width(row) for row in sample[at or 0 :][: None if at is None or path.suffix[1:] in _WORKBOOKS else 1]
-    )
+    width = max(_width(row) for row in sample[at or 0 :][: None if at is None or path.suffix[1:] in _WORKBOOKS else 1])
     if at is None:
-        return Table(
-            path, [f"column{number}" for number in range(1, width + 1)] if width > 1 else ["text"], filled
-        )
+        return Table(path, [f"column{number}" for number in range(1, width + 1)] if width > 1 else ["text"], filled)
     title = sample[at]
     columns = [as_text(cell) for cell in title] + [""] * (width - len(title))
     # Files joined end to end repeat their header.
@@ -213,22 +195,16 @@ def _find_header(path: Path, sample: list[Row], names: set[str], stated: bool | 
     """The header's place among the first rows, below any titles; None if there is no header."""
     usual = Counter(map(_filled, sample)).most_common(1)[0][0]
     wide = [
-        at
-        for at, row in enumerate(sample[:30])
-        if _filled(row) >= usual or _width(row) > 1 < usual < _filled(row) + 2
+        at for at, row in enumerate(sample[:30]) if _filled(row) >= usual or _width(row) > 1 < usual < _filled(row) + 2
     ]
     at = wide[0] if wide else 0
     named = [
-        number
-        for number, row in enumerate(sample[: at + 6])
-        if _names_in(row, names) and _filled(row) >= min(2, usual)
+        number for number, row in enumerate(sample[: at + 6]) if _names_in(row, names) and _filled(row) >= min(2, usual)
     ]
     if named or stated:
         return named[0] if named else at
     cells = [as_text(cell).strip() for cell in sample[at]]
-    below = [
-        {fold(row[column]) for row in sample[at + 1 :] if column < len(row)} for column in range(len(cells))
-    ]
+    below = [{fold(row[column]) for row in sample[at + 1 :] if column < len(row)} for column in range(len(cells))]
     if any(
         re.fullmatch(r"[-\d.,:/ T]*\d", cell) or fold(cell) in seen
         for cell, seen in zip(cells, below, strict=True)
@@ -253,9 +229,7 @@ def _find_text(table: Table, sample: list[Row], label: str | None) -> int:
     candidates = plain or named or wordy or filled
     if len(candidates) != 1:
         listed = ", ".join(excerpt(table.columns[at], 40) for at in (wordy or filled or others)[:20])
-        raise TadlError(
-            f"Which column of {table.path} holds the text? Set data.text_column to one of: {listed}."
-        )
+        raise TadlError(f"Which column of {table.path} holds the text? Set data.text_column to one of: {listed}.")
     return candidates[0]
 
 
@@ -283,9 +257,7 @@ def _names_in(row: Row, names: set[str]) -> bool:
 
 
 def _filled(row: Row) -> int:
-    return sum(
-        cell is not None and cell == cell and not (isinstance(cell, str) and not cell.strip()) for cell in row
-    )
+    return sum(cell is not None and cell == cell and not (isinstance(cell, str) and not cell.strip()) for cell in row)
 
 
 def _width(row: Row) -> int:

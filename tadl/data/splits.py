@@ -47,10 +47,7 @@ def read_rows(data: dict[str, Any], likely: str | None = None) -> tuple[pd.DataF
     """A user's file as `text` and `label`, indexed by record number, and the name of its text column."""
     table = open_table(data, likely)
     label = table.column(data["label_column"]) if data["label_column"] else None
-    pairs = [
-        (table.text_of(row), "normal" if label is None else as_text(row[label]).strip())
-        for row in table.rows()
-    ]
+    pairs = [(table.text_of(row), "normal" if label is None else as_text(row[label]).strip()) for row in table.rows()]
     rows = pd.DataFrame(pairs, range(1, len(pairs) + 1), ["text", "label"], dtype=object)
     for column in rows:
         if empty := (rows[column] == "").sum():
@@ -68,12 +65,8 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
         rows, column = read_rows(data)
         if not data["label_column"]:
             if config["normal_class"] is not None or contamination or validation:
-                raise TadlError(
-                    "normal_class, contamination and validation need labels. Set data.label_column."
-                )
-            return Split(
-                rows.text.tolist(), rows.index.tolist(), corpus=rows.text.tolist(), text_column=column
-            )
+                raise TadlError("normal_class, contamination and validation need labels. Set data.label_column.")
+            return Split(rows.text.tolist(), rows.index.tolist(), corpus=rows.text.tolist(), text_column=column)
         rows = mark_anomalies(rows, config["normal_class"])
         train, test = _split_file(rows, keep_anomalies=bool(contamination or validation))
         notes = []
@@ -94,9 +87,7 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
         )
     mixed = pd.concat([normal, others.iloc[sample_rows(len(others), extra, seed)]])
     wider = (train if validation else everything).text.tolist()
-    return Split(
-        mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes
-    )
+    return Split(mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes)
 
 
 def labelled(rows: pd.DataFrame) -> Labelled:
@@ -143,9 +134,7 @@ def _split_file(rows: pd.DataFrame, keep_anomalies: bool) -> tuple[pd.DataFrame,
     return rows[~tested], rows[tested]
 
 
-def _mark_classes(
-    corpus: Corpus, data: dict[str, Any], normal_class: Any
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _mark_classes(corpus: Corpus, data: dict[str, Any], normal_class: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Adds `anomalous`: 0, 1, or -1 for a class that the protocol does not use."""
     classes, marks = corpus.classes, np.ones(len(corpus.classes), int)
     if normal_class is None and data["normal"]:
@@ -156,15 +145,11 @@ def _mark_classes(
         for name in _listed(0 if normal_class is None else normal_class, classes):
             named = [position for position, each in enumerate(classes) if fold(each) == fold(name)]
             if not named and not (name.isdigit() and int(name) < len(classes)):
-                raise unknown(
-                    "normal_class", name, [f"{each} ({position})" for position, each in enumerate(classes)]
-                )
+                raise unknown("normal_class", name, [f"{each} ({position})" for position, each in enumerate(classes)])
             marks[named[0] if named else int(name)] = 0
     normal = np.flatnonzero(marks == 0)
     if not len(normal) or not (marks == 1).any():
-        raise TadlError(
-            f"AUROC needs both classes: leave some of {data['name']}'s classes out of normal_class."
-        )
+        raise TadlError(f"AUROC needs both classes: leave some of {data['name']}'s classes out of normal_class.")
     if len(normal) > 6:
         log.info(f"{data['name']}: {len(normal)} of {len(classes)} classes are normal.")
     else:

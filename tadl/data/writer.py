@@ -28,9 +28,7 @@ def require_writable(path: Path) -> None:
         raise TadlError(f"Cannot write {path.name}: end its name with one of {', '.join(SUFFIXES)}.")
 
 
-def write_rows(
-    path: Path, columns: list[str], rows: Iterable[Row], types: dict[str, Any] | None = None
-) -> None:
+def write_rows(path: Path, columns: list[str], rows: Iterable[Row], types: dict[str, Any] | None = None) -> None:
     """`types` are the Arrow types of the columns that are not text, for Parquet."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
@@ -40,9 +38,7 @@ def write_rows(
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         if suffix == ".jsonl":
             records = (dict(zip(columns, row, strict=True)) for row in rows)
-            return file.writelines(
-                json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records
-            )
+            return file.writelines(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
         writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
         writer.writerow(map(defuse, columns))
         return writer.writerows(map(defuse, row) for row in rows)

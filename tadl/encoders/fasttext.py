@@ -1,5 +1,8 @@
 """fastText (Bojanowski et al. 2017), trained by the official package. Unseen words use their n-grams."""
 
+import json
+import subprocess
+import sys
 import tempfile
 from collections import Counter
 from functools import cached_property
@@ -11,7 +14,16 @@ import numpy as np
 from tadl.cache import cached_table
 from tadl.component import Count, Positive
 from tadl.encoders.word_vectors import LearntVectors
-from tadl.messages import TadlError, import_extra, log
+from tadl.messages import TadlError, excerpt, import_extra, log
+
+# With under ten threads, fastText 0.9.3 leaves most of its matrix uninitialised. Only a large matrix in a new
+# process is sure to start as zeros, and not as NaNs. A process of its own also lets Ctrl-C stop the training.
+LEAST_WEIGHTS = 10_000_000
+_TRAIN = """
+import fasttext, json, sys
+corpus, options, saved = json.loads(sys.argv[1])
+fasttext.train_unsupervised(corpus, verbose=0, **options).save_model(saved)
+"""
 
 
 class FastText(LearntVectors):
@@ -33,7 +45,7 @@ class FastText(LearntVectors):
             "ws": window,
             "minCount": self.min_count,
             "t": 1e-3,
-            "bucket": min(2_000_000, 20 * len(self.words_)),
+            "bucket": max(min(2_000_000, 20 * len(self.words_)), LEAST_WEIGHTS // self.dimensions),
             "thread": self.threads,
         }
 
@@ -41,13 +53,14 @@ class FastText(LearntVectors):
             log.info(f"Training fastText on {sum(map(len, documents)):,} words for {self.epochs} epochs.")
             with tempfile.TemporaryDirectory() as folder:
                 corpus = Path(folder, "corpus.txt")
-                corpus.write_text(
-                    "".join(" ".join(document) + "\n" for document in documents), encoding="utf-8"
-                )
-                try:
-                    model = fasttext.train_unsupervised(str(corpus), verbose=0, **options)
-                except RuntimeError as error:
-                    raise TadlError(f"fastText stopped: {error} Lower encoder.lr.") from error
+                corpus.write_text("".join(" ".join(document) + "\n" for document in documents), encoding="utf-8")
+                job = json.dumps([str(corpus), options, saved := str(Path(folder, "model.bin"))])
+                done = subprocess.run([sys.executable, "-P", "-c", _TRAIN, job], capture_output=True, text=True)
+                if done.returncode:
+                    raise TadlError(
+                        f"fastText stopped ({excerpt(done.stderr[-80:])}). Lower encoder.lr, or free space."
+                    )
+                model = fasttext.load_model(saved)
             grams = [model.get_input_vector(model.get_subword_id(gram)) for gram in self.ngrams_]
             return np.stack([*map(model.get_word_vector, self.words_), *grams])
 

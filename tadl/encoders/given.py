@@ -23,16 +23,10 @@ class NoEncoder(Encoder):
         if len(vectors) == 0:
             return vectors
         if vectors.ndim != 2 or vectors.shape[1] == 0:
-            raise TadlError(
-                "encoder=none takes a matrix of numbers, a row a text. For texts, name an encoder."
-            )
+            raise TadlError("encoder=none takes a matrix of numbers, a row a text. For texts, name an encoder.")
         for part in chunks(len(vectors), 65536):
             if len(bad := np.flatnonzero(~np.isfinite(vectors[part]).all(1))):
-                raise TadlError(
-                    f"The vector at position {part.start + bad[0]} is not finite. Remove or mend it."
-                )
+                raise TadlError(f"The vector at position {part.start + bad[0]} is not finite. Remove or mend it.")
         if vectors.shape[1] != vars(self).setdefault("width_", vectors.shape[1]):
-            raise TadlError(
-                f"The vectors have {vectors.shape[1]} columns, but the fit had {vars(self)['width_']}."
-            )
+            raise TadlError(f"The vectors have {vectors.shape[1]} columns, but the fit had {vars(self)['width_']}.")
         return vectors

@@ -18,9 +18,7 @@ class PPMI(LearntVectors):
         def vectors() -> np.ndarray:
             counts = self._co_occurrences(documents, window).tocoo()
             totals = 1 + counts.sum(1)
-            counts.data = np.log(counts.data * totals.sum() / (totals[counts.row] * totals[counts.col])).clip(
-                0
-            )
+            counts.data = np.log(counts.data * totals.sum() / (totals[counts.row] * totals[counts.col])).clip(0)
             ppmi = counts.tocsr()
             ppmi.eliminate_zeros()
             return ppmi @ randomized_svd(ppmi, rank, n_iter=3, random_state=0)[0]

@@ -25,9 +25,7 @@ class Static(PretrainedEncoder):
         width = min(self.dimensions, self.pretrained.json("config.json").get("hidden_size", self.dimensions))
         self.table_ = cached_table(("static", self.pretrained, width), width, lambda: self._distil(width))
         # Smooth inverse frequency (Arora et al. 2017): common words say little of a text.
-        self.weights_ = (1e-3 / (1e-3 + token_frequencies(self._tokenizer, languages(texts)))).astype(
-            np.float32
-        )
+        self.weights_ = (1e-3 / (1e-3 + token_frequencies(self._tokenizer, languages(texts)))).astype(np.float32)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         vectors = np.empty((len(texts), self.table_.shape[1]), np.float32)
@@ -35,9 +33,7 @@ class Static(PretrainedEncoder):
             ids = self._ids(texts[part])
             starts = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
             flat = torch.from_numpy(np.fromiter((token for row in ids for token in row), np.int64))
-            vectors[part] = unit_length(
-                torch.nn.functional.embedding_bag(flat, self._weighted, starts).numpy()
-            )
+            vectors[part] = unit_length(torch.nn.functional.embedding_bag(flat, self._weighted, starts).numpy())
         return vectors
 
     def encode_tokens(self, texts: list[str]) -> list[np.ndarray]:
@@ -55,9 +51,7 @@ class Static(PretrainedEncoder):
         return torch.from_numpy(self.table_ * self.weights_[:, None])
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
-        return [
-            each.ids or [0] for each in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        ]
+        return [each.ids or [0] for each in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
 
     def _distil(self, width: int) -> np.ndarray:
         """Each token encoded as a text of its own, then centred and turned to the principal axes."""
@@ -70,6 +64,4 @@ class Static(PretrainedEncoder):
         sequences = [[*ends[:1], token, *ends[1:]] for token in range(self._tokenizer.get_vocab_size())]
         vectors = np.stack(teacher.map(teacher.embed, sequences))
         mean, covariance = mean_and_covariance(vectors, ddof=0)
-        return (vectors - mean.astype(np.float32)) @ np.linalg.eigh(covariance)[1][:, -width:].astype(
-            np.float32
-        )
+        return (vectors - mean.astype(np.float32)) @ np.linalg.eigh(covariance)[1][:, -width:].astype(np.float32)

@@ -24,14 +24,8 @@ class TfIdf(Encoder):
         if not seen:
             raise TadlError("The training texts hold no words. Choose a transformer encoder.")
         self.words_ = sorted(seen, key=lambda word: (-seen[word], word))[: self.max_words]
-        self.idf_ = 1 + np.log(
-            (1 + len(texts)) / np.array([1 + seen[word] for word in self.words_], np.float32)
-        )
+        self.idf_ = 1 + np.log((1 + len(texts)) / np.array([1 + seen[word] for word in self.words_], np.float32))
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        counts = (
-            CountVectorizer(analyzer=words, vocabulary=self.words_, dtype=np.float32)
-            .transform(texts)
-            .toarray()
-        )
+        counts = CountVectorizer(analyzer=words, vocabulary=self.words_, dtype=np.float32).transform(texts).toarray()
         return counts if self.weighting == "count" else unit_length(counts * self.idf_)

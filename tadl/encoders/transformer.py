@@ -96,9 +96,7 @@ class Transformer(PretrainedEncoder):
             return self._last_layer(ids).half().cpu().numpy()
 
         width = self.pretrained.load("AutoConfig").hidden_size
-        parts = (
-            self._cached(texts[part], "tokens", np.float16, last_layer) for part in chunks(len(texts), 4096)
-        )
+        parts = (self._cached(texts[part], "tokens", np.float16, last_layer) for part in chunks(len(texts), 4096))
         return [row.reshape(-1, width) for part in parts for row in part]
 
     def tokens(self, text: str) -> list[str]:
@@ -125,9 +123,7 @@ class Transformer(PretrainedEncoder):
 
     def _cached(self, texts: list[str], output: str, dtype: Any, function: Any) -> list[np.ndarray]:
         def compute(missing: list[str]) -> list[np.ndarray]:
-            return self.map(
-                function, [each.ids or [0] for each in self._tokenizers[1].encode_batch_fast(missing)]
-            )
+            return self.map(function, [each.ids or [0] for each in self._tokenizers[1].encode_batch_fast(missing)])
 
         recipe = (
             self.source_,
@@ -169,9 +165,7 @@ def _declared_pooling(pretrained: Pretrained) -> str:
         flags = [key.split("_")[2] for key, on in config.items() if key.startswith("pooling_mode_") and on]
         mode = config.get("pooling_mode") or "+".join(flags)
         if str(mode) not in POOLINGS:
-            raise TadlError(
-                f"tadl lacks this model's pooling, {mode}. Set encoder.pooling: {list(POOLINGS)}."
-            )
+            raise TadlError(f"tadl lacks this model's pooling, {mode}. Set encoder.pooling: {list(POOLINGS)}.")
         return mode
     return "mean"
 
@@ -185,12 +179,8 @@ def _dense_layers(pretrained: Pretrained) -> nn.Module:
             pretrained.folder / path / "model.safetensors",
         )
         if not weights.is_file():
-            raise TadlError(
-                f"{pretrained.source} lacks {path}/model.safetensors. Save it again with safetensors."
-            )
+            raise TadlError(f"{pretrained.source} lacks {path}/model.safetensors. Save it again with safetensors.")
         linear = nn.Linear(config["in_features"], config["out_features"], config["bias"])
-        linear.load_state_dict(
-            {key.removeprefix("linear."): value for key, value in load_file(weights).items()}
-        )
+        linear.load_state_dict({key.removeprefix("linear."): value for key, value in load_file(weights).items()})
         layers.extend([linear, getattr(nn, config["activation_function"].rpartition(".")[2])()])
     return layers.to(hardware.device())

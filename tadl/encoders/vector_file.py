@@ -47,9 +47,7 @@ class VectorFile(WordVectors):
                 path = Path(hf_hub_download(self.source, "model.bin"))
         if path.suffix.lower() == ".bin":
             model = import_extra("fasttext").load_model(str(path))
-            yield from (
-                (word, model.get_word_vector(word)) for word in model.get_words(on_unicode_error="replace")
-            )
+            yield from ((word, model.get_word_vector(word)) for word in model.get_words(on_unicode_error="replace"))
             return
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             lines = (line.replace("\t", " ").strip(" \n") for line in file if line.strip())

@@ -34,9 +34,7 @@ class WordVectors(Encoder):
         self.weights_ = np.ones(len(self.words_) + 1, np.float32)  # the last is for unknown words
         if self.pooling == "tfidf":
             seen = Counter(word for text in texts for word in set(words(text)))
-            self.weights_ += np.log(
-                (1 + len(texts)) / np.array([1 + seen[word] for word in [*self.words_, ""]])
-            )
+            self.weights_ += np.log((1 + len(texts)) / np.array([1 + seen[word] for word in [*self.words_, ""]]))
 
     def encode(self, texts: list[str]) -> np.ndarray:
         vectors, guesses = (
@@ -59,9 +57,7 @@ class WordVectors(Encoder):
     def _ids(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words_)}
 
-    def _look_up(
-        self, tokens: list[str], guesses: dict[str, np.ndarray | None]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _look_up(self, tokens: list[str], guesses: dict[str, np.ndarray | None]) -> tuple[np.ndarray, np.ndarray]:
         """Each token's row in the table (-1 if unknown) and its vector. With no known word, all are zero."""
         ids = np.array([self._ids.get(token, -1) for token in tokens] or [-1])
         matrix = self.table_[ids].astype(np.float32)
@@ -90,7 +86,5 @@ class LearntVectors(WordVectors):
         counts = Counter(word for document in documents for word in document)
         self.words_ = sorted(word for word, count in counts.items() if count >= self.min_count)
         if len(self.words_) < 2:
-            raise TadlError(
-                f"Too few words occur {self.min_count} times. Add texts, or lower encoder.min_count."
-            )
+            raise TadlError(f"Too few words occur {self.min_count} times. Add texts, or lower encoder.min_count.")
         self.train(documents, self.window or max(1, int(np.median([*map(len, documents)]))), context.seed)

@@ -68,9 +68,7 @@ def grid(choices: dict[str, list[Any]]) -> list[Overrides]:
 def _pair(argument: str) -> tuple[str, str]:
     key, equals, text = argument.partition("=")
     if not equals or key.startswith("-"):
-        raise TadlError(
-            f"'{argument}' is not key=value. Write, for example, data=tickets.csv; see tadl --help."
-        )
+        raise TadlError(f"'{argument}' is not key=value. Write, for example, data=tickets.csv; see tadl --help.")
     return key, text
 
 
@@ -98,9 +96,7 @@ def _value(key: str, text: str) -> Any:
     except HydraException:
         return text
     if override.is_sweep_override():
-        raise TadlError(
-            f"{key}={text} gives several values. Add -m to run each, or write a list as [{text}]."
-        )
+        raise TadlError(f"{key}={text} gives several values. Add -m to run each, or write a list as [{text}].")
     return override.value()
 
 
@@ -112,7 +108,7 @@ def _choices(key: str, text: str) -> list[Any]:
         if override.is_discrete_sweep():
             return [_value(key, item) for item in override.sweep_string_iterator()]
         return [_value(key, text)]
-    return [_value(key, item) for item in _items(text)] if _is_verbatim(key) else [text]
+    return [_value(key, item) for item in _items(text)] if text[:1] not in "[{" else [text]
 
 
 @cache
@@ -131,9 +127,7 @@ def data_config(name: str) -> Config:
     named = [each for each in presets.names("data") if each != "file"]
     if name in named or (name.lower() in named and not Path(name).exists()):
         if Path(name).exists():
-            raise TadlError(
-                f"'{name}' is both a data set and a path here. For the path, write data=./{name}."
-            )
+            raise TadlError(f"'{name}' is both a data set and a path here. For the path, write data=./{name}.")
         return _preset("data", name.lower())
     if name != "-" and (path := Path(name).expanduser()).exists() and name:
         return _preset("data", "file") | {"path": str(path.absolute())}
@@ -211,9 +205,7 @@ def identity(config: Config) -> str:
     """A hash of all that can change a job's result, the contents of the user's files included."""
     from tadl.cache import digest
 
-    paths = [
-        Path(path) for path in (config["data"]["path"], config["anomalies"], config["unlabelled"]) if path
-    ]
+    paths = [Path(path) for path in (config["data"]["path"], config["anomalies"], config["unlabelled"]) if path]
     stamps = [
         (each.stat().st_size, each.stat().st_mtime_ns)
         for path in paths

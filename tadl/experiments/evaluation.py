@@ -34,19 +34,13 @@ class Evaluation:
         if detector.calibration:
             p_values, threshold = detector.p_values_of(test.texts, scores), detector.threshold
             flags = p_values <= detector.false_alarm_rate + 1e-12
-        measured = metrics.measure(scores, test.anomalous, flags) | metrics.auroc_interval(
-            scores, test.anomalous
-        )
+        measured = metrics.measure(scores, test.anomalous, flags) | metrics.auroc_interval(scores, test.anomalous)
         return cls(test, scores, p_values, threshold, flags, measured)
 
     def show(self, examples: int = 0) -> None:
         odd = int(self.test.anomalous.sum())
         lines = [f"\nTested on {len(self.scores) - odd:,} normal and {odd:,} anomalous texts."]
-        lines += [
-            f"  {name:<28} {self.metrics[key]:.4f}"
-            for key, name in metrics.NAMES.items()
-            if key in self.metrics
-        ]
+        lines += [f"  {name:<28} {self.metrics[key]:.4f}" for key, name in metrics.NAMES.items() if key in self.metrics]
         if self.threshold is not None:
             lines.append(f"  {'Threshold':<28} {self.threshold:.6g}")
         if examples and self.flags is not None and self.flags.any():
@@ -80,9 +74,7 @@ class Evaluation:
             spread.legend()
             roc.plot(*metrics.roc_curve(self.scores, anomalous), marker="")
             roc.plot([0, 1], [0, 1], color="grey", linestyle=":", marker="")
-            roc.set(
-                title=f"ROC (AUROC {self.metrics['auroc']:.3f})", xlabel="false-alarm rate", ylabel="recall"
-            )
+            roc.set(title=f"ROC (AUROC {self.metrics['auroc']:.3f})", xlabel="false-alarm rate", ylabel="recall")
             if "recall" in self.metrics:
                 at_threshold = self.metrics["false_alarm_rate"], self.metrics["recall"]
                 roc.plot(*at_threshold, "o", color="black", label="threshold")
@@ -108,13 +100,9 @@ def evaluate(options: Config, other_data: bool) -> None:
     test = _other_test(options, trained, detector) if other_data else _own_test(options, trained, detector)
     evaluation = Evaluation.of(detector, test)
     name = Path(options["names"]["data"]).stem if other_data else f"rate-{detector.false_alarm_rate:g}"
-    out = (
-        Path(options["out"]).expanduser() if options["out"] else run if is_own else run / "evaluations" / name
-    )
+    out = Path(options["out"]).expanduser() if options["out"] else run if is_own else run / "evaluations" / name
     if out == run and (run / "metrics.json").is_file():  # training adds figures that only it can know
-        evaluation.metrics = (
-            json.loads((run / "metrics.json").read_text(encoding="utf-8")) | evaluation.metrics
-        )
+        evaluation.metrics = json.loads((run / "metrics.json").read_text(encoding="utf-8")) | evaluation.metrics
     evaluation.show(examples=8)
     evaluation.write(out, with_text=detector.keep_text)
     log.info(f"Wrote metrics.json, test_scores.csv and scores.png in {out}")
@@ -128,9 +116,7 @@ def _own_test(options: Config, trained: Config, detector: Detector) -> Labelled:
         raise TadlError(f"This run has no test split of its own. {remedy}")
     test = load_split(trained, detector.clean).test
     if test.fingerprint() != trained["test_fingerprint"]:
-        raise TadlError(
-            f"{trained['names']['data']} has changed since training, so its test split is lost. {remedy}"
-        )
+        raise TadlError(f"{trained['names']['data']} has changed since training, so its test split is lost. {remedy}")
     return test
 
 
@@ -142,8 +128,6 @@ def _other_test(options: Config, trained: Config, detector: Detector) -> Labelle
         trained and is_file(trained["data"]) and trained["data"]["label_column"]
     )
     if not label:
-        raise TadlError(
-            "Evaluating needs labels: set data.label_column and normal_class. To score, use tadl score."
-        )
+        raise TadlError("Evaluating needs labels: set data.label_column and normal_class. To score, use tadl score.")
     rows, _ = read_rows(options["data"] | {"label_column": label}, trained.get("text_column"))
     return labelled(mark_anomalies(rows, normal_class))

@@ -20,7 +20,7 @@ def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
     down = math.ceil(len(panels) / across)
     width = {"radar": 3.0, "heat": 2.2 + 0.6 * rows.x.nunique()}.get(kind, max(4.6, 0.42 * rows.x.nunique()))
     height = 1.3 + 0.36 * len(hues) if kind == "heat" else 3.1
-    with picture(path, across * width + 1.4, down * height) as figure:
+    with picture(path, across * width + 1.4, down * height, also=".pdf") as figure:
         for number, (title, part) in enumerate(panels, 1):
             axes = figure.add_subplot(down, across, number, polar=kind == "radar")
             _KINDS[kind](axes, part, hues, spec)
@@ -28,7 +28,6 @@ def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
         if kind != "heat" and hues != [""]:
             handles = [Patch(color=_colour(hues, hue), label=str(hue)) for hue in hues]
             figure.legend(handles=handles, loc="outside right upper")
-        figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
 
 
 def _colour(hues: list[Any], hue: Any) -> str:
@@ -112,9 +111,7 @@ def _heat(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
     for (row, column), value in np.ndenumerate(means.to_numpy()):
         if not np.isnan(value):
             is_dark = sum(image.cmap(image.norm(value))[:3]) < 1.5
-            axes.text(
-                column, row, f"{value:.1f}", ha="center", va="center", color="white" if is_dark else "black"
-            )
+            axes.text(column, row, f"{value:.1f}", ha="center", va="center", color="white" if is_dark else "black")
     _categories(axes, list(means.columns), spec)
     axes.set(
         yticks=range(len(means)),

@@ -47,12 +47,8 @@ class Runner:
     """Keeps each job's result in `out`/jobs, so that a rerun repeats only what did not finish."""
 
     def __init__(self, out: Path, save_runs: bool) -> None:
-        if out.exists() and not (
-            out.is_dir() and ((out / "jobs").is_dir() or not (out / "results.csv").exists())
-        ):
-            raise TadlError(
-                f"{out} holds other results, or is a file, so it is left alone. Choose another out=."
-            )
+        if out.exists() and not (out.is_dir() and ((out / "jobs").is_dir() or not (out / "results.csv").exists())):
+            raise TadlError(f"{out} holds other results, or is a file, so it is left alone. Choose another out=.")
         self.out, self.save_runs = out, save_runs
 
     def result(self, job: Job) -> Result:
@@ -78,9 +74,7 @@ class Runner:
                 draft.write_text(json.dumps(result), encoding="utf-8")
             settings = " ".join(f"{key}={job.overrides[key]}" for key in varied if key in job.overrides)
             outcome = (
-                f"AUROC {result['auroc']:.4f}"
-                if "auroc" in result
-                else f"{result['status']} {result.get('error', '')}"
+                f"AUROC {result['auroc']:.4f}" if "auroc" in result else f"{result['status']} {result.get('error', '')}"
             )
             log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140)}: {excerpt(outcome, 200)}")
 
@@ -139,9 +133,7 @@ def run_job(config: Config, save: bool) -> Result:
     log.setLevel(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return (
-                {"status": "done"} | train(config, save, _FITTED) | ({"run": config["out"]} if save else {})
-            )
+            return {"status": "done"} | train(config, save, _FITTED) | ({"run": config["out"]} if save else {})
     except TadlError as error:
         return {"status": "skipped" if isinstance(error, Unavailable) else "failed", "error": str(error)}
     except Exception as error:
@@ -159,15 +151,11 @@ def _connect(options: Config) -> Any:
     if not options["address"]:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # listen on this machine alone
     ray = import_extra("ray")
-    shared = {
-        name: os.environ[name] for name in ("TADL_DATA_DIR", "WANDB_MODE", "WANDB_DIR") if name in os.environ
-    }
+    shared = {name: os.environ[name] for name in ("TADL_DATA_DIR", "WANDB_MODE", "WANDB_DIR") if name in os.environ}
     # A local Ray's API server probes cloud metadata addresses even with statistics off. Jobs do not need it.
     with patch("ray._private.node.Node.start_api_server"):
         try:
-            ray.init(
-                options["address"] or "local", logging_level=logging.ERROR, runtime_env={"env_vars": shared}
-            )
+            ray.init(options["address"] or "local", logging_level=logging.ERROR, runtime_env={"env_vars": shared})
         except (ConnectionError, ValueError) as error:
             raise TadlError(
                 f"Cannot reach Ray at {options['address']} ({excerpt(error)}). Check ray.address."

@@ -20,9 +20,7 @@ NAMES = {
 def require_both_classes(anomalous: np.ndarray, what: str = "test") -> None:
     if anomalous.all() or not anomalous.any():
         lacking = "normal" if anomalous.any() else "anomalous"
-        raise TadlError(
-            f"AUROC needs both classes, and the {what} rows hold no {lacking} text. Check normal_class."
-        )
+        raise TadlError(f"AUROC needs both classes, and the {what} rows hold no {lacking} text. Check normal_class.")
 
 
 def _ranked(scores: np.ndarray, positive: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
@@ -60,8 +58,6 @@ def auroc_interval(scores: np.ndarray, anomalous: np.ndarray, draws: int = 500) 
     below, up_to = np.searchsorted(normal, odd, "left"), np.searchsorted(normal, odd, "right")
     areas = []
     for _ in range(draws):
-        passed = np.bincount(
-            random.integers(len(normal), size=len(normal)) + 1, minlength=len(normal) + 1
-        ).cumsum()
+        passed = np.bincount(random.integers(len(normal), size=len(normal)) + 1, minlength=len(normal) + 1).cumsum()
         areas.append(random.choice(passed[below] + passed[up_to], len(odd)).mean() / (2 * len(normal)))
     return dict(zip(("auroc_low", "auroc_high"), np.quantile(areas, [0.025, 0.975]).tolist(), strict=True))

@@ -6,7 +6,5 @@ from jinja2 import Environment, PackageLoader
 
 
 def fill(template: str, **values: Any) -> str:
-    pages = Environment(
-        loader=PackageLoader("tadl.experiments"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
+    pages = Environment(loader=PackageLoader("tadl.experiments"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
     return pages.get_template(template).render(values)

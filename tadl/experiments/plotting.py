@@ -29,9 +29,10 @@ STYLE: Any = {
 
 
 @contextmanager
-def picture(path: Path, width: float, height: float) -> Iterator[Figure]:
+def picture(path: Path, width: float, height: float, also: str = ".png") -> Iterator[Figure]:
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        with atomic_file(path) as draft:
-            figure.savefig(draft, dpi=200)
+        for target in {path, path.with_suffix(also)}:
+            with atomic_file(target) as draft:
+                figure.savefig(draft, dpi=200)

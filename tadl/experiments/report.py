@@ -37,11 +37,7 @@ def render(detector: Detector, name: str, verdict: "Verdict", texts: dict[int, s
             "flagged": flags[row],
             "group": group_of.get(rank),
             "whole": printable(texts[row][:20_000]),
-            **(
-                _explained(explanations[rank])
-                if rank < len(explanations)
-                else {"pieces": [(texts[row][:600], 0)]}
-            ),
+            **(_explained(explanations[rank]) if rank < len(explanations) else {"pieces": [(texts[row][:600], 0)]}),
         }
         for rank, row in enumerate(shown)
     ]
@@ -93,23 +89,19 @@ def _groups(detector: Detector, flagged: list[Explanation]) -> list[dict[str, An
     labels, groups = clustering.fit_predict(vectors), []
     for label in np.argsort(-np.bincount(labels), kind="stable")[:10]:
         if len(members := np.flatnonzero(labels == label)) > 1:
-            blame = {word: 0.0 for word in bags.get_feature_names_out()}
+            blame = dict.fromkeys(bags.get_feature_names_out(), 0.0)
             for member in members:
                 for word, weight in flagged[member].words:
                     blame[word] = blame.get(word, 0) + max(weight, 0)
             shared = weights[members].sum(0) * np.array([*blame.values()])[: weights.shape[1]]
-            groups.append(
-                {"members": members.tolist(), "words": bags.get_feature_names_out()[np.argsort(-shared)[:3]]}
-            )
+            groups.append({"members": members.tolist(), "words": bags.get_feature_names_out()[np.argsort(-shared)[:3]]})
     return groups
 
 
 def _histogram(verdict: "Verdict") -> dict[str, Any]:
     """Bar heights, ticks and the threshold, as shares of the chart's size."""
     scores = verdict.scores[np.isfinite(verdict.scores)]
-    threshold = (
-        verdict.threshold if verdict.threshold is not None and np.isfinite(verdict.threshold) else None
-    )
+    threshold = verdict.threshold if verdict.threshold is not None and np.isfinite(verdict.threshold) else None
     span = np.r_[
         np.quantile(scores, [0, 0.998]) if len(scores) else [0, 1],
         verdict.reference[:1],
@@ -122,12 +114,8 @@ def _histogram(verdict: "Verdict") -> dict[str, Any]:
     ]
     bars, reference = np.array(shares) / (np.max(shares) or 1)
     return {
-        "bars": list(
-            zip(bars, edges[1:] + edges[:-1] > 2 * (np.inf if threshold is None else threshold), strict=True)
-        ),
+        "bars": list(zip(bars, edges[1:] + edges[:-1] > 2 * (np.inf if threshold is None else threshold), strict=True)),
         "reference": reference.tolist() if len(verdict.reference) else [],
         "ticks": [(share, f"{edges[0] + share * np.ptp(edges):.3g}") for share in (0, 0.25, 0.5, 0.75, 1)],
-        "threshold": None
-        if threshold is None
-        else ((threshold - edges[0]) / np.ptp(edges), f"{threshold:.3g}"),
+        "threshold": None if threshold is None else ((threshold - edges[0]) / np.ptp(edges), f"{threshold:.3g}"),
     }

@@ -80,10 +80,7 @@ def score(options: Config, template: Detector | None, text_column: str | None) -
     log.info(
         "\n".join(
             [
-                *(
-                    f"  record {row + 1:<7}{verdict.scores[row]:8.3f}  {excerpt(texts[row], 80)}"
-                    for row in top
-                ),
+                *(f"  record {row + 1:<7}{verdict.scores[row]:8.3f}  {excerpt(texts[row], 80)}" for row in top),
                 *verdict.summary,
             ]
         )
@@ -100,9 +97,7 @@ def _destinations(options: Config, table: Table) -> tuple[Path, Path | None]:
     if out.exists() and os.path.samefile(out, table.path):  # noqa: PTH121
         raise TadlError(f"out={out} is the input, which would be lost. Choose another name.")
     if any(path and path.resolve().is_relative_to(table.path.resolve()) for path in (out, report)):
-        raise TadlError(
-            f"The output would land among the texts of {table.path}. Put out= and report= elsewhere."
-        )
+        raise TadlError(f"The output would land among the texts of {table.path}. Put out= and report= elsewhere.")
     return out, report
 
 
@@ -131,9 +126,7 @@ def _judge(detector: Detector, table: Table, discovery: float | None, adapted: b
     scores = np.concatenate(parts)
     summary = [*_counts(scores), *_notes(caught)]
     if not detector.calibration:
-        return Verdict(
-            scores, None, None, np.empty(0), [*summary, "This run has calibration=0: scores, but no flags."]
-        )
+        return Verdict(scores, None, None, np.empty(0), [*summary, "This run has calibration=0: scores, but no flags."])
     calibration, rate, total = (
         detector.calibrated(adapted),
         detector.false_alarm_rate,

@@ -25,14 +25,10 @@ def benchmark(choices: dict[str, list[Any]]) -> None:
     name = choices.pop("suite", ["quick"])[0]
     suite, out = _load(name), Path(choices.pop("out", ["results"])[0]).expanduser()
     points = [
-        point
-        for entry in suite["grids"]
-        for point in _points(entry, suite.get("base", {}), choices.get("add", []))
+        point for entry in suite["grids"] for point in _points(entry, suite.get("base", {}), choices.get("add", []))
     ]
     choices.pop("add", None)
-    axes = {key for overrides, labels in points for key in (*overrides, *labels)} - suite.get(
-        "base", {}
-    ).keys()
+    axes = {key for overrides, labels in points for key in (*overrides, *labels)} - suite.get("base", {}).keys()
     filters = {key: [*map(str, choices.pop(key))] for key in {*axes, "family", "language"} & choices.keys()}
     jobs = [Job(overrides | setting, labels) for overrides, labels in points for setting in grid(choices)]
     for key, wanted in filters.items():
@@ -41,16 +37,7 @@ def benchmark(choices: dict[str, list[Any]]) -> None:
             raise TadlError(f"{unknown(f'{key} in this suite', value, known)} add=<model> adds a model.")
     runner = Runner(out, save_runs=False)
     try:
-        runner.run(
-            [
-                job
-                for job in jobs
-                if all(
-                    key not in job.columns or str(job.columns[key]) in wanted
-                    for key, wanted in filters.items()
-                )
-            ]
-        )
+        runner.run([job for job in jobs if all(str(job.columns.get(key)) in wanted for key, wanted in filters.items())])
     finally:
         results = runner.write_results(jobs)
     _publish(Path(name).stem, suite, results, out)
@@ -73,15 +60,10 @@ def _points(entry: Config, base: Overrides, added: list[str]) -> list[Point]:
         if key == "method" and isinstance(values, dict):
             values = values | {name: {"model": name} for name in added}
         if isinstance(values, dict):
-            axes.append(
-                [(point, {key: label}) for label, each in values.items() for point in grid(_as_lists(each))]
-            )
+            axes.append([(point, {key: label}) for label, each in values.items() for point in grid(_as_lists(each))])
         else:
             axes.append(
-                [
-                    ({}, {key: value}) if key in LABELS else ({key: value}, {})
-                    for value in _as_lists({key: values})[key]
-                ]
+                [({}, {key: value}) if key in LABELS else ({key: value}, {}) for value in _as_lists({key: values})[key]]
             )
     points = [
         (
@@ -91,20 +73,13 @@ def _points(entry: Config, base: Overrides, added: list[str]) -> list[Point]:
         for parts in product(*axes)
     ]
     # "each" stands for all of a data set's classes or languages.
-    sets = {
-        name: data_config(name)
-        for name in {overrides["data"] for overrides, _ in points if "data" in overrides}
-    }
+    sets = {name: data_config(name) for name in {overrides["data"] for overrides, _ in points if "data" in overrides}}
     fields = {"normal_class": "classes", "data.language": "languages"}
     return [
         (overrides | each, labels)
         for overrides, labels in points
         for each in grid(
-            {
-                key: sets[overrides["data"]][field]
-                for key, field in fields.items()
-                if overrides.get(key) == "each"
-            }
+            {key: sets[overrides["data"]][field] for key, field in fields.items() if overrides.get(key) == "each"}
         )
     ]
 
@@ -115,15 +90,11 @@ def _as_lists(overrides: Overrides) -> dict[str, list[Any]]:
 
 def _publish(name: str, suite: Config, results: pd.DataFrame, out: Path) -> None:
     for column, parts in suite.get("joined", {}).items():  # one label for jobs of grids with different axes
-        results[column] = [
-            " ".join(label for label in row if isinstance(label, str)) for row in results[parts].values
-        ]
+        results[column] = [" ".join(label for label in row if isinstance(label, str)) for row in results[parts].values]
     distinct = results.drop_duplicates("job")
     summary = [
         suite.get("description", ""),
-        "Jobs: "
-        + ", ".join(f"{count:,} {status}" for status, count in distinct.status.value_counts().items())
-        + ".",
+        "Jobs: " + ", ".join(f"{count:,} {status}" for status, count in distinct.status.value_counts().items()) + ".",
     ]
     built = [table for spec in suite.get("tables", []) if (table := tables.build(results, spec))]
     problems = distinct[distinct.status.isin(["skipped", "failed"])]
@@ -145,9 +116,7 @@ def _publish(name: str, suite: Config, results: pd.DataFrame, out: Path) -> None
             path = out / "figures" / f"{spec['name']}.png"
             figures.draw(path, spec["kind"], rows, {"label": "AUROC (%)"} | spec)
             images.append((spec["title"], base64.b64encode(path.read_bytes()).decode()))
-    markdown = "\n".join(
-        [f"# {name}\n", *(f"{line}\n" for line in summary), *(table.markdown() for table in built)]
-    )
+    markdown = "\n".join([f"# {name}\n", *(f"{line}\n" for line in summary), *(table.markdown() for table in built)])
     pages = {
         "results.md": markdown,
         "results.tex": "\n".join(table.latex() for table in built),

@@ -66,9 +66,7 @@ def _points(method: str | None, parameters: dict[str, Any], count: int | None) -
         _require_modest(choices)
         return grid(choices)[:count]
     if method != "random":
-        raise TadlError(
-            f"tadl sweep runs the methods grid and random, not {method}. For bayes, use wandb agent."
-        )
+        raise TadlError(f"tadl sweep runs the methods grid and random, not {method}. For bayes, use wandb agent.")
     if not isinstance(count, int) or not 0 < count <= MOST_JOBS:
         raise TadlError("A random sweep has no end. Set run_cap in the file, or count= here.")
     generator = random.Random(0)
@@ -97,9 +95,7 @@ def _draw(key: str, spec: Any, generator: random.Random) -> Any:
             spec.get("distribution", "uniform" if isinstance(low + high, float) else None) == "uniform"
         ):
             return generator.uniform(float(low), float(high))
-    return generator.choices(
-        _values(key, spec), spec.get("probabilities") if isinstance(spec, dict) else None
-    )[0]
+    return generator.choices(_values(key, spec), spec.get("probabilities") if isinstance(spec, dict) else None)[0]
 
 
 def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool = False) -> None:
@@ -117,20 +113,12 @@ def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool 
     column = "auroc" if metric in (None, ORACLE) else metric
     if column not in done:
         if metric:
-            raise TadlError(
-                f"The jobs have no {metric}. Choose from: {', '.join(done.filter(regex='^val_'))}."
-            )
+            raise TadlError(f"The jobs have no {metric}. Choose from: {', '.join(done.filter(regex='^val_'))}.")
         return
-    done = done.fillna({key: "null" for key in swept})
+    done = done.fillna(dict.fromkeys(swept, "null"))
     # The x axis goes to a number if one was swept, and the other keys tell the lines apart.
-    across = max(
-        swept or ["seed"], key=lambda key: (pd.api.types.is_numeric_dtype(done[key]), done[key].nunique())
-    )
-    lines = (
-        done[[key for key in swept if key != across]].astype(str).agg(", ".join, axis=1)
-        if len(swept) > 1
-        else ""
-    )
+    across = max(swept or ["seed"], key=lambda key: (pd.api.types.is_numeric_dtype(done[key]), done[key].nunique()))
+    lines = done[[key for key in swept if key != across]].astype(str).agg(", ".join, axis=1) if len(swept) > 1 else ""
     label = "test AUROC" if column == "auroc" else column
     figures.draw(
         out / "sweep.png",
@@ -141,10 +129,8 @@ def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool 
     log.info(f"Drew {label} against {across} in {out / 'sweep.png'}")
     if metric and swept:
         means = done.groupby(swept)[list({column, "auroc"})].mean().sort_values(column, ascending=minimise)
-        best = " ".join(
-            f"{key}={value}" for key, value in means.index.to_frame().astype(object).iloc[0].items()
-        )
+        best = " ".join(f"{key}={value}" for key, value in means.index.to_frame().astype(object).iloc[0].items())
         caveat = " It was chosen on the test set, so this flatters it." if metric == ORACLE else ""
         log.info(
-            f"Best by {metric} ({means[column].iloc[0]:.4f}): {best}, with test AUROC {means.auroc.iloc[0]:.4f}.{caveat}"
+            f"Best by {metric} ({means[column].iloc[0]:.4f}): {best}; test AUROC {means.auroc.iloc[0]:.4f}.{caveat}"
         )

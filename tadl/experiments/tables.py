@@ -23,14 +23,10 @@ class Table:
     def latex(self) -> str:
         from tabulate import LATEX_ESCAPE_RULES, tabulate
 
-        body = tabulate(
-            self.cells.to_numpy(), list(self.cells.columns), "latex_booktabs", disable_numparse=True
-        )
+        body = tabulate(self.cells.to_numpy(), list(self.cells.columns), "latex_booktabs", disable_numparse=True)
         caption = f"{self.title}. {self.caption}".translate(str.maketrans(LATEX_ESCAPE_RULES))
-        return (
-            f"\\begin{{table}}\n\\centering\\small\n{body}\n\\caption{{{caption}}}\n\\end{{table}}\n".replace(
-                "±", "$\\pm$"
-            )
+        return f"\\begin{{table}}\n\\centering\\small\n{body}\n\\caption{{{caption}}}\n\\end{{table}}\n".replace(
+            "±", "$\\pm$"
         )
 
 
@@ -38,9 +34,7 @@ def select(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
     """The rows that a table or figure is about, with its metric in `value`."""
     rows = results
     for column, wanted in spec.get("where", {}).items():
-        rows = rows[
-            rows.reindex(columns=[column])[column].isin(wanted if isinstance(wanted, list) else [wanted])
-        ]
+        rows = rows[rows.reindex(columns=[column])[column].isin(wanted if isinstance(wanted, list) else [wanted])]
     metric = rows.reindex(columns=[spec.get("metric", "auroc")]).iloc[:, 0]
     rows = rows.assign(value=metric.where(rows.status == "done").astype(float) * spec.get("scale", 100))
     return rows.assign(**rows.reindex(columns=TASK).astype(object).fillna("").astype(str))
@@ -111,21 +105,18 @@ def build(results: pd.DataFrame, spec: Spec) -> Table | None:
             jobs = rows[(rows[keys] == [*row, column]).all(axis=1)]
             text += f" [{100 * jobs.auroc_low.mean():.1f}, {100 * jobs.auroc_high.mean():.1f}]"
         theirs = dict(
-            zip(
-                spec.get("published_columns", order), published.get(" ".join(map(str, row)), []), strict=False
-            )
+            zip(spec.get("published_columns", order), published.get(" ".join(map(str, row)), []), strict=False)
         )
-        cells.setdefault(tuple(row), {})[column] = text + (
-            "" if theirs.get(column) is None else f" ({theirs[column]})"
-        )
+        cells.setdefault(tuple(row), {})[column] = text + ("" if theirs.get(column) is None else f" ({theirs[column]})")
     shown = [column for column in order if any(column in row for row in cells.values())]
     body = [[*map(str, row), *(found.get(column, "") for column in shown)] for row, found in cells.items()]
+    chosen = " and ".join(spec.get("oracle", []))
     notes = {
         spec.get("caption", "AUROC (%)."): True,
         "± is the standard deviation over seeds.": summary["std"].notna().any(),
         "Square brackets hold a 95% bootstrap interval.": spec.get("intervals"),
         "Round brackets hold the published figure.": published,
-        f"The best {' and '.join(spec.get('oracle', []))} that ran is chosen on the test set, as in the paper, which flatters the figure.": spec.get(
+        f"{chosen}: the best that ran, chosen on the test set as in the paper, which flatters the figure.": spec.get(
             "oracle"
         ),
         "* Only some of the cell's tasks ran.": not complete[summary.index].all(),
@@ -137,18 +128,12 @@ def build(results: pd.DataFrame, spec: Spec) -> Table | None:
 def _rank_test(rows: pd.DataFrame, spec: Spec) -> Table | None:
     """Friedman's test over the tasks that every method finished, with Nemenyi's critical difference."""
     [method] = spec["rows"]
-    blocks = (
-        rows.dropna(subset="value")
-        .pivot_table("value", [*TASK, *spec["columns"]], method, sort=False)
-        .dropna()
-    )
+    blocks = rows.dropna(subset="value").pivot_table("value", [*TASK, *spec["columns"]], method, sort=False).dropna()
     count, methods = blocks.shape
     if count < 2 or methods < 3:
         return None
     ranks = blocks.rank(axis=1, ascending=False).mean().sort_values()
-    critical = stats.studentized_range.ppf(0.95, methods, np.inf) * np.sqrt(
-        methods * (methods + 1) / (12 * count)
-    )
+    critical = stats.studentized_range.ppf(0.95, methods, np.inf) * np.sqrt(methods * (methods + 1) / (12 * count))
     cells = pd.DataFrame(
         {
             method: ranks.index,

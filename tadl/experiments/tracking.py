@@ -20,9 +20,7 @@ def tracked(config: Config, workdir: Path) -> Iterator[Any]:
         yield None
         return
     wandb = import_extra("wandb")
-    settings = {key: value for key, value in flatten(config) if not key.startswith("names.")} | config[
-        "names"
-    ]
+    settings = {key: value for key, value in flatten(config) if not key.startswith("names.")} | config["names"]
     workdir.mkdir(parents=True, exist_ok=True)
     try:
         run = wandb.init(

@@ -32,13 +32,9 @@ def run_folder(config: Config) -> Path:
     """The same command finds the same unfinished run, and never a finished one."""
     if config["out"]:
         return Path(config["out"]).expanduser()
-    name = re.sub(
-        r"[^\w.]+", "-", f"{config['names']['model']}-{Path(config['names']['data']).stem}", flags=re.ASCII
-    )
+    name = re.sub(r"[^\w.]+", "-", f"{config['names']['model']}-{Path(config['names']['data']).stem}", flags=re.ASCII)
     base = f"runs/{name.strip('-')}-{identity(config)[:6]}"
-    return next(
-        path for number in count(1) if not (path := Path(f"{base}-{number}".removesuffix("-1"))).exists()
-    )
+    return next(path for number in count(1) if not (path := Path(f"{base}-{number}".removesuffix("-1"))).exists())
 
 
 def train(config: Config, save: bool = True, fitted: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -57,9 +53,7 @@ def train(config: Config, save: bool = True, fitted: dict[str, Any] | None = Non
     }
     one_class = config["encoder"].get("corpus") != "all"
     if not one_class:
-        log.info(
-            "encoder.corpus=all learns from every class's training text, so this result is not one-class."
-        )
+        log.info("encoder.corpus=all learns from every class's training text, so this result is not one-class.")
         extras["corpus"] = split.corpus
     workdir = out.resolve().with_name(f"{out.resolve().name}.partial")
     _prepare(workdir)
@@ -73,8 +67,7 @@ def train(config: Config, save: bool = True, fitted: dict[str, Any] | None = Non
             results = dict(evaluation.metrics) if evaluation else {}
             if split.validation.texts:
                 results |= {
-                    f"val_{key}": value
-                    for key, value in Evaluation.of(detector, split.validation).metrics.items()
+                    f"val_{key}": value for key, value in Evaluation.of(detector, split.validation).metrics.items()
                 }
             results |= {f"anisotropy_{key}": value for key, value in detector.pipeline.anisotropy_.items()}
             if run:
@@ -122,9 +115,7 @@ def _prepare(workdir: Path) -> None:
     try:
         workdir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise TadlError(
-            f"Cannot write in {workdir.parent}: {error.strerror}. Choose another out=."
-        ) from error
+        raise TadlError(f"Cannot write in {workdir.parent}: {error.strerror}. Choose another out=.") from error
     if {entry.name for entry in workdir.iterdir()} - set(WORK_FILES):
         raise TadlError(
             f"{workdir} holds files that are not tadl's, and training needs that name. Choose another out=."
@@ -147,9 +138,7 @@ def _save(
     storage.require_replaceable(out)
     with atomic_folder(out, storage.RUN_FILES) as draft:
         detector.write_into(draft, out)
-        (draft / "config.yaml").write_text(
-            yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8"
-        )
+        (draft / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
         if is_file(config["data"]) and suspects:
             columns = ["record", "score", "text"][: 2 + detector.keep_text]
             write_rows(draft / "suspects.csv", columns, (list(row[: len(columns)]) for row in suspects))
@@ -161,7 +150,7 @@ def _save(
                 shutil.copytree(workdir / name, draft / name, symlinks=True)
     if detector.calibration:
         log.info(
-            f"Threshold {detector.threshold:.6g}, set on {len(detector.calibrated().scores):,} normal texts that it left out."
+            f"Threshold {detector.threshold:.6g}, set on {len(detector.calibrated().scores):,} left-out normal texts."
         )
     following = "evaluate" if evaluation else "score data=new.csv"
     log.info(f"Saved the run in {out}\nNext: tadl {following} run={shlex.quote(str(out))}")

@@ -30,9 +30,7 @@ class AutoEncoder(Trainable, Model):
     def network(self) -> nn.Module:
         widths = [len(self.mean_), *self.hidden, *self.hidden[-2::-1]]
         blocks = [
-            nn.Sequential(
-                nn.Linear(before, after), nn.BatchNorm1d(after), nn.ReLU(), nn.Dropout(self.dropout)
-            )
+            nn.Sequential(nn.Linear(before, after), nn.BatchNorm1d(after), nn.ReLU(), nn.Dropout(self.dropout))
             for before, after in pairwise(widths)
         ]
         return nn.Sequential(*blocks, nn.Linear(widths[-1], widths[0]))

@@ -26,9 +26,7 @@ ANNEALING = (0, 1e-4, 1e-3, 1e-2, 1e-1)  # α in each fifth of training
 class Contexts(nn.Module):
     def __init__(self, width: int, hidden: int, heads: int) -> None:
         super().__init__()
-        self.attend = nn.Sequential(
-            nn.Linear(width, hidden, False), nn.Tanh(), nn.Linear(hidden, heads, False)
-        )
+        self.attend = nn.Sequential(nn.Linear(width, hidden, False), nn.Tanh(), nn.Linear(hidden, heads, False))
         self.vectors = nn.Parameter(torch.zeros(heads, width))
 
     def forward(self, tokens: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
@@ -82,18 +80,12 @@ class CVDD(Trainable, Model):
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
         distances = self.net(tokens.to(dtype), real)[0]
         alpha = ANNEALING[int(len(ANNEALING) * self._progress)]
-        spread = (self.net.vectors[:, None] * self.net.vectors).sum(2) - torch.eye(
-            self.heads, device=self.device
-        )
-        return ((-alpha * distances).softmax(1) * distances).sum(
-            1
-        ).mean() + self.orthogonality * spread.square().mean()
+        spread = (self.net.vectors[:, None] * self.net.vectors).sum(2) - torch.eye(self.heads, device=self.device)
+        return ((-alpha * distances).softmax(1) * distances).sum(1).mean() + self.orthogonality * spread.square().mean()
 
     def configure_optimizers(self) -> Any:
         optimizer = super().configure_optimizers()
-        return [optimizer], [
-            torch.optim.lr_scheduler.MultiStepLR(optimizer, [max(1, round(0.4 * self._epochs))])
-        ]
+        return [optimizer], [torch.optim.lr_scheduler.MultiStepLR(optimizer, [max(1, round(0.4 * self._epochs))])]
 
     @property
     def _epochs(self) -> int:

@@ -61,9 +61,7 @@ class DATE(Trainable, Model):
         ranks = torch.rand(self.masks, self.window, generator=torch.Generator().manual_seed(context.seed))
         ranks[:, 0] = -1  # the first token is in every mask
         masks = ranks.argsort(1).argsort(1) < max(1, int(self.window * self.mask_ratio))
-        odds = vocabulary.replacement_odds(
-            self._tokenizer, spoken if self.replacements == "frequency" else []
-        )
+        odds = vocabulary.replacement_odds(self._tokenizer, spoken if self.replacements == "frequency" else [])
         self.train_on(
             context,
             ids=torch.from_numpy(ids),
@@ -157,15 +155,9 @@ class DATE(Trainable, Model):
         total = self.trainer.estimated_stepping_batches
 
         def rate(step: int) -> float:
-            return (
-                1.0
-                if constant
-                else max(0, min((step + 1) / (0.1 * total), (total - step) / (0.9 * total), 1))
-            )
+            return 1.0 if constant else max(0, min((step + 1) / (0.1 * total), (total - step) / (0.9 * total), 1))
 
-        return [optimizer], [
-            {"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, rate), "interval": "step"}
-        ]
+        return [optimizer], [{"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, rate), "interval": "step"}]
 
     def _generate(self, ids: Tensor, chosen: Tensor, seen: Tensor) -> tuple[Tensor, Tensor | float]:
         """A replacement for every position, and the generator's own loss."""

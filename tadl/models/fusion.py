@@ -62,9 +62,7 @@ class Fusion(Model):
             # The oddest training texts may be anomalies: they count as farther away, and their words not at all.
             # Anomalies vouch for each other, so this looks past a text's nearest neighbours.
             wide = neighbours[0][:, self.k // 2 :].mean(1)
-            suspicion = self.combine(
-                self.left_out_ | {"meaning": (wide - wide.mean()) / (2 * wide.std() or 1)}
-            )
+            suspicion = self.combine(self.left_out_ | {"meaning": (wide - wide.mean()) / (2 * wide.std() or 1)})
             excess = (suspicion - np.quantile(suspicion, 1 - self.distrust)).clip(0)
             self.handicaps_ = (excess * self.scales_["meaning"][1]).astype(np.float32)
             self._standardise(self._fit_views(batch, neighbours, excess == 0))
@@ -96,9 +94,7 @@ class Fusion(Model):
     def _fit_views(
         self, batch: Batch, neighbours: tuple[np.ndarray, np.ndarray], trusted: np.ndarray
     ) -> dict[str, np.ndarray]:
-        counted = {
-            name: view.fit(batch.texts, batch.families, trusted) for name, view in self.surprises_.items()
-        }
+        counted = {name: view.fit(batch.texts, batch.families, trusted) for name, view in self.surprises_.items()}
         return {"meaning": self._meaning(*neighbours), **counted}
 
     def _standardise(self, views: dict[str, np.ndarray]) -> None:

@@ -23,9 +23,7 @@ WIDTH = 256
 class WeightedDistances(nn.Module):
     def __init__(self, k: int) -> None:
         super().__init__()
-        self.weights = nn.Sequential(
-            *_hidden(k, nn.ReLU), nn.LayerNorm(WIDTH), nn.Linear(WIDTH, k), nn.Softmax(1)
-        )
+        self.weights = nn.Sequential(*_hidden(k, nn.ReLU), nn.LayerNorm(WIDTH), nn.Linear(WIDTH, k), nn.Softmax(1))
         self.norm = nn.BatchNorm1d(1)
 
     def forward(self, distances: Tensor) -> Tensor:
@@ -62,9 +60,7 @@ class LUNAR(Trainable, Model):
         self.train_on(
             context,
             distances=torch.from_numpy(np.concatenate([own, self._distances(negatives[: len(own)])])),
-            checks=torch.from_numpy(
-                self._distances(np.concatenate([checks, self._negatives(checks, random)]))
-            ),
+            checks=torch.from_numpy(self._distances(np.concatenate([checks, self._negatives(checks, random)]))),
         )
         del self.best
 
@@ -86,9 +82,7 @@ class LUNAR(Trainable, Model):
     def loss(self, rows: Tensor) -> Tensor:
         synthetic = (rows >= len(self.data["distances"]) // 2).float()
         # The paper sums over all rows. Scaling to that keeps a sample in the same balance with weight decay.
-        return (
-            nn.functional.mse_loss(self.net(self.data["distances"][rows])[:, 0], synthetic) * self.total_rows
-        )
+        return nn.functional.mse_loss(self.net(self.data["distances"][rows])[:, 0], synthetic) * self.total_rows
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
@@ -96,9 +90,7 @@ class LUNAR(Trainable, Model):
             scores = self.net.eval()(self.data["checks"])[:, 0].cpu().numpy()
         auroc = roc_auc_score(np.arange(len(scores)) >= len(scores) // 2, np.nan_to_num(scores))
         if auroc >= self.best.auroc:
-            self.best.load_state_dict(
-                self.net.state_dict() | {"auroc": torch.tensor(auroc, dtype=torch.float64)}
-            )
+            self.best.load_state_dict(self.net.state_dict() | {"auroc": torch.tensor(auroc, dtype=torch.float64)})
         self.net.train()
 
     def on_train_end(self) -> None:
@@ -115,7 +107,5 @@ class LUNAR(Trainable, Model):
         low, high = (normals.min(), normals.max()) if self.variant == "pyod" else (-self.noise, self.noise)
         uniform = low + (high - low) * random.random(normals.shape, np.float32)
         shake = self.noise * random.standard_normal(normals.shape, np.float32)
-        shaken = random.choice(normals, len(normals)) + shake * (
-            random.random(normals.shape, np.float32) < 0.3
-        )
+        shaken = random.choice(normals, len(normals)) + shake * (random.random(normals.shape, np.float32) < 0.3)
         return np.where(random.random((len(normals), 1)) < 0.5, uniform, shaken)

@@ -30,34 +30,23 @@ class OCSVM(Model):
         if len(points) <= MOST_PRECOMPUTED:
             svm = OneClassSVM(kernel="precomputed", nu=self.nu).fit(self._kernel(points, points))
         else:
-            svm = OneClassSVM(kernel=self.kernel, nu=self.nu, gamma=self.gamma_, degree=self.degree).fit(
-                points
-            )
+            svm = OneClassSVM(kernel=self.kernel, nu=self.nu, gamma=self.gamma_, degree=self.degree).fit(points)
         self.support_, self.weights_ = points[svm.support_].astype(np.float32), svm.dual_coef_[0]
         self.rho_ = float(-svm.intercept_[0])
         if self.kernel == "linear":  # the support vectors add up to one
             self.support_, self.weights_ = (self.weights_ @ points[svm.support_])[None], np.ones(1)
 
     def score(self, batch: Batch) -> np.ndarray:
-        sums = [
-            self._kernel(batch.vectors[part], self.support_) @ self.weights_
-            for part in chunks(len(batch), 1024)
-        ]
+        sums = [self._kernel(batch.vectors[part], self.support_) @ self.weights_ for part in chunks(len(batch), 1024)]
         return self.rho_ - np.concatenate(sums)
 
     def _gamma(self, points: np.ndarray, context: Context) -> float:
         rule = self.gamma
         if rule == "auto":  # each paper's own rule, for that paper's encoders
-            rule = (
-                ("diameter" if self.kernel == "rbf" else "scale")
-                if context.encoder.reads_cleaned
-                else "width"
-            )
+            rule = ("diameter" if self.kernel == "rbf" else "scale") if context.encoder.reads_cleaned else "width"
         if rule == "diameter":
             blocks = torch.from_numpy(points).split(1024)
-            return 1 / (
-                max(torch.cdist(block, torch.from_numpy(points)).max().item() for block in blocks) ** 2 or 1
-            )
+            return 1 / (max(torch.cdist(block, torch.from_numpy(points)).max().item() for block in blocks) ** 2 or 1)
         if rule == "scale":
             return float(1 / (points.shape[1] * points.var() or 1))
         return 1 / points.shape[1] if rule == "width" else float(rule)

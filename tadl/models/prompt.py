@@ -34,18 +34,14 @@ class Prompt(Model):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         if not (self.normal or "").strip():
-            raise TadlError(
-                'model=prompt needs a description, such as model.normal="a positive film review".'
-            )
+            raise TadlError('model=prompt needs a description, such as model.normal="a positive film review".')
 
     def fit(self, batch: Batch, context: Context) -> None:
         self.source_, self.revision_ = self._pretrained.source, self._pretrained.revision
 
     def passages(self, texts: list[str]) -> list[list[windows.Span]]:
         encodings = self._tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
-        return [
-            windows.cut(text, each.offsets, self.window) for text, each in zip(texts, encodings, strict=True)
-        ]
+        return [windows.cut(text, each.offsets, self.window) for text, each in zip(texts, encodings, strict=True)]
 
     def score(self, batch: Batch) -> np.ndarray:
         questions = [QUESTION.format(text=text, normal=self.normal) for text in batch.texts]
@@ -62,9 +58,7 @@ class Prompt(Model):
         def answer(ids: Tensor) -> np.ndarray:
             start = {}
             if network.config.is_encoder_decoder:
-                start["decoder_input_ids"] = torch.full_like(
-                    ids[:, :1], network.config.decoder_start_token_id
-                )
+                start["decoder_input_ids"] = torch.full_like(ids[:, :1], network.config.decoder_start_token_id)
             logits = network(input_ids=ids, use_cache=False, **start).logits[:, -1].float()
             return (logits[:, no].logsumexp(1) - logits[:, yes].logsumexp(1)).cpu().numpy()
 
@@ -77,9 +71,7 @@ class Prompt(Model):
 
     @cached_property
     def _pretrained(self) -> Pretrained:
-        return Pretrained.pin(
-            getattr(self, "source_", self.source), getattr(self, "revision_", self.revision)
-        )
+        return Pretrained.pin(getattr(self, "source_", self.source), getattr(self, "revision_", self.revision))
 
     @cached_property
     def _tokenizer(self) -> Any:

@@ -86,7 +86,5 @@ def _find(name: str) -> Any:
             try:
                 return getattr(import_module(f"pyod.models.{module}"), match)
             except ImportError as error:
-                raise Unavailable(
-                    f"PyOD's {match} needs another package: pip install {error.name}"
-                ) from error
+                raise Unavailable(f"PyOD's {match} needs another package: pip install {error.name}") from error
     raise unknown("PyOD detector", name, sorted(found))

@@ -33,9 +33,7 @@ class Whitening(Transform):
     def transform(self, vectors: np.ndarray) -> np.ndarray:
         result = np.empty((len(vectors), len(self.rows_)), np.float32)
         for part in chunks(len(vectors), 8192):
-            result[part] = products(
-                torch.from_numpy(vectors[part] - self.mean_), torch.from_numpy(self.rows_)
-            )
+            result[part] = products(torch.from_numpy(vectors[part] - self.mean_), torch.from_numpy(self.rows_))
         return result
 
 

@@ -1,0 +1,43 @@
+"""Saves a tiny detector of each kind in the current format. Those that exist are released, and stay as they are."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+import tadl
+from tadl.storage import FORMAT
+
+sample = pd.read_csv(Path(tadl.__file__).with_name("data") / "sample.csv")
+normal, odd = (sample.text[sample.label == label].tolist() for label in ("ticket", "odd"))
+words, minilm = tadl.PPMI(dimensions=8, min_count=1), tadl.Transformer(precision="float32")
+date = {"tokenizer": "wordpiece", "hidden": 16, "layers": 1, "window": 16, "epochs": 2}
+DETECTORS = {
+    "fusion": (tadl.Detector("fusion", minilm), {}),
+    "fusion_adapted": (tadl.Detector("fusion", minilm), {"unlabelled": normal[-20:] + odd[:6], "anomalies": odd[-3:]}),
+    "fusion_static": (tadl.Detector("fusion", tadl.Static(dimensions=4)), {}),
+    "date": (tadl.Detector(tadl.DATE(**date)), {}),
+    "cvdd": (tadl.Detector(tadl.CVDD(attention_size=8), words), {}),
+    "lunar": (tadl.Detector(tadl.LUNAR(epochs=3), words), {}),
+    "ae": (tadl.Detector(tadl.AutoEncoder(hidden=[4]), words, "variance"), {}),
+    "knn": (tadl.Detector("knn", words, tadl.Flow(epochs=2, hidden=4)), {}),
+    "lof": (tadl.Detector("lof", words, "zca"), {}),
+    "gmm": (tadl.Detector("gmm", words, "pca"), {}),
+    "iforest": (tadl.Detector(tadl.IForest(trees=5), words, tadl.ZeroTop(count=1)), {}),
+    "ocsvm": (tadl.Detector("ocsvm", tadl.FastText(dimensions=8, epochs=20, min_count=1), clean="english"), {}),
+    "lsa": (tadl.Detector("lsa", tadl.TfIdf(max_words=40)), {}),
+    "tonmf": (tadl.Detector("tonmf", tadl.TfIdf(max_words=40, weighting="count")), {}),
+    "pyod": (tadl.Detector("pyod", words), {}),
+    "prompt": (tadl.Detector(tadl.Prompt(normal="a complaint", source="google/flan-t5-small")), {}),
+}
+
+for name, (detector, extras) in DETECTORS.items():
+    if not (folder := Path(__file__).with_name(f"format{FORMAT}") / name).exists():
+        detector.fit(normal[:60], **extras).save(folder)
+        texts = normal[-3:] + normal[60:63] + odd[4:8]
+        expected = {
+            "texts": texts,
+            "scores": detector.decision_function(texts).tolist(),
+            "threshold": detector.threshold,
+        }
+        (folder / "expected.json").write_text(json.dumps(expected))

@@ -1,0 +1,155 @@
+"""What every model must do. A new preset under configs/model is picked up here."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import ODD, TICKETS, word_salad
+from sklearn.metrics import roc_auc_score
+
+import tadl
+from tadl import presets
+from tadl.data.splits import Labelled
+from tadl.experiments.evaluation import Evaluation
+
+pytestmark = pytest.mark.xdist_group("contract")
+SMALL = {
+    "date": {"model.epochs": 3, "model.tokenizer": "wordpiece", "model.lr": 3e-4},
+    "date_paper": {
+        "model.epochs": 1,
+        "model.tokenizer": "wordpiece",
+        "model.layers": 1,
+        "model.hidden": 64,
+        "model.window": 24,
+    },
+    "cvdd_paper": {"model.epochs": 5},
+    "lunar": {"model.epochs": 30},
+    "lunar_original": {"model.epochs": 30},
+    "prompt": {"model.normal": "a customer's complaint", "model.source": "google/flan-t5-small"},
+}
+NORMAL, FRESH = word_salad(300, seed=0), word_salad(300, seed=1)
+PROBE = TICKETS[:6] + ODD[:5] + [" ".join(TICKETS[:40])]
+MODELS = presets.names("model")
+every_model = pytest.mark.parametrize("name", MODELS)
+
+
+def new(name, **options):
+    return tadl.Detector(name, **SMALL.get(name, {}) | options)
+
+
+@cache
+def fitted(name):
+    return new(name).fit(NORMAL)
+
+
+def assert_same(actual, expected):
+    np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5)
+
+
+@every_model
+def test_a_score_does_not_depend_on_its_batch(name, monkeypatch):
+    detector = fitted(name)
+    monkeypatch.setenv("TADL_CACHE_GB", "0")
+    together = detector.decision_function(PROBE)
+    assert together.shape == (len(PROBE),) and np.isfinite(together).all() and np.ptp(together) > 0
+    assert_same([detector.decision_function([text])[0] for text in PROBE], together)
+    assert_same(detector.decision_function(ODD + PROBE[::-1])[len(ODD) :], together[::-1])
+
+
+@every_model
+def test_a_seed_repeats_and_another_fit_changes_nothing(name):
+    before = fitted(name).decision_function(PROBE)
+    new(name, seed=1).fit(TICKETS[:60])
+    assert_same(fitted(name).decision_function(PROBE), before)
+    np.testing.assert_array_equal(new(name, seed=0).fit(NORMAL).decision_function(PROBE), before)
+
+
+@every_model
+def test_an_unknown_option_is_named_before_training(name):
+    with pytest.raises(tadl.TadlError, match="option 'n_neighbours'"):
+        new(name, **{"model.n_neighbours": 3})
+
+
+@every_model
+def test_fresh_normal_texts_are_flagged_at_the_asked_rate(name):
+    # A rate of 0.3 keeps the sampling error of 60 held-out texts, about 0.065, small beside it.
+    assert fitted(name).predict(FRESH, false_alarm_rate=0.3).mean() == pytest.approx(0.3, abs=0.17)
+    assert fitted(name).predict(FRESH).mean() < 0.15
+
+
+@every_model
+def test_flags_and_p_values_follow_from_the_scores(name):
+    detector, texts = fitted(name), FRESH[:50] + ODD
+    scores, p_values = detector.decision_function(texts), detector.p_values(texts)
+    np.testing.assert_array_equal(detector.predict(texts), scores > detector.threshold)
+    assert (np.diff(p_values[scores.argsort()]) <= 0).all() and 0 < p_values.min() <= p_values.max() <= 1
+
+
+# These are too small here to learn, or ask another question than likeness to the training text.
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"date_paper", "prompt", "lsa", "tonmf", "cvdd_paper"}))
+def test_higher_is_stranger(name):
+    scores = fitted(name).decision_function(FRESH + ODD)
+    assert roc_auc_score(np.arange(len(scores)) >= len(FRESH), scores) > 0.7
+
+
+@every_model
+def test_evaluation_is_on_raw_scores_and_needs_both_classes(name):
+    test = Labelled(FRESH[:40] + ODD, np.arange(70) >= 40)
+    expected = roc_auc_score(test.anomalous, fitted(name).decision_function(test.texts))
+    assert Evaluation.of(fitted(name), test).metrics["auroc"] == pytest.approx(expected, abs=1e-6)
+    with pytest.raises(tadl.TadlError, match="AUROC needs both classes"):
+        Evaluation.of(fitted(name), Labelled(ODD, np.ones(len(ODD), bool)))
+
+
+@every_model
+def test_a_series_with_gaps_scores_like_its_list(name):
+    series = pd.Series(PROBE)[::-2]
+    assert_same(fitted(name).decision_function(series), fitted(name).decision_function(series.tolist()))
+    assert fitted(name).predict([]).shape == (0,)
+
+
+@every_model
+def test_explain_gives_words_and_nearest_normal_texts(name):
+    [explanation] = fitted(name).explain([f"{NORMAL[0]} zebra"])
+    weights = [weight for _, weight in explanation.words]
+    assert "zebra" in dict(explanation.words) and weights == sorted(weights, reverse=True)
+    assert explanation.nearest and set(explanation.nearest) <= set(NORMAL)
+
+
+def test_moved_folders_give_the_same_results_in_a_new_process(tmp_path):
+    for name in MODELS:
+        fitted(name).save(tmp_path / "here" / name)
+    shutil.move(tmp_path / "here", tmp_path / "there")
+    assert {path.name for path in (tmp_path / "there").glob("*/*")} == {"detector.json", "arrays.safetensors"}
+    script = (
+        "import json, pathlib, sys, tadl; texts = json.load(sys.stdin)\n"
+        "runs = {path.name: tadl.load(path) for path in pathlib.Path('there').iterdir()}\n"
+        "print(json.dumps({name: [run.decision_function(texts).tolist(), run.predict(texts).tolist()] "
+        "for name, run in runs.items()}))"
+    )
+    on_cpu = os.environ | {"TADL_CACHE_GB": "0", "CUDA_VISIBLE_DEVICES": ""}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], input=json.dumps(PROBE), cwd=tmp_path, env=on_cpu, text=True
+    )
+    for name in MODELS:
+        scores, flags = json.loads(printed)[name]
+        if torch.cuda.is_available():  # fitted there in half precision, and loaded on the CPU
+            spread = fitted(name).decision_function(FRESH).std()
+            np.testing.assert_allclose(scores, fitted(name).decision_function(PROBE), atol=0.1 * spread)
+        else:
+            assert_same(scores, fitted(name).decision_function(PROBE))
+            assert flags == fitted(name).predict(PROBE).tolist()
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("name", ["date", "cvdd", "lunar", "ae"])
+def test_networks_live_on_the_gpu(name):
+    assert fitted(name).pipeline.model_.device.type == "cuda"

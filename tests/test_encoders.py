@@ -1,0 +1,247 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import ODD, TICKETS, tiny_model
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+import tadl
+from tadl import cache, hardware, hub, presets
+from tadl.component import Context, build
+from tadl.encoders import arithmetic
+from tadl.language import languages
+from tadl.text import words
+
+TEXTS = TICKETS[:20] + ODD[:10]
+THAI = ["ตั้งปลุกตอนเจ็ดโมงเช้าวันพรุ่งนี้", "วันนี้อากาศเป็นอย่างไรบ้าง", "เปิดเพลงโปรดของฉันหน่อย"]
+
+
+def fit(name, texts=TICKETS, **settings):
+    encoder = build("encoder", name, **settings)
+    encoder.fit(texts, Context())
+    return encoder
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/tadl/arrays.sqlite"
+
+
+@pytest.mark.parametrize("name", ["minilm", "multilingual"])
+def test_float32_equals_sentence_transformers(name):
+    texts = [*TEXTS, *THAI, " ".join(TICKETS)]
+    expected = SentenceTransformer(presets.load("encoder", name)["source"]).encode(texts, normalize_embeddings=True)
+    np.testing.assert_allclose(fit(name, precision="float32").encode(texts), expected, atol=2e-6)
+
+
+@pytest.mark.parametrize(("precision", "cosine"), [("bfloat16", 0.9995), ("int8", 0.98)])
+def test_low_precision_is_close_and_independent_of_the_batch(precision, cosine, monkeypatch):
+    monkeypatch.setenv("TADL_CACHE_GB", "0")
+    encoder = fit("minilm", precision=precision)
+    together = encoder.encode(TICKETS[:100])
+    assert (together * fit("minilm", precision="float32").encode(TICKETS[:100])).sum(1).min() > cosine
+    np.testing.assert_allclose(
+        np.concatenate([encoder.encode([text]) for text in TICKETS[:10]]), together[:10], atol=1e-4
+    )
+
+
+def test_int8_gives_the_same_numbers_on_a_machine_without_its_kernels(monkeypatch):
+    linear, rows = torch.nn.Linear(64, 32).requires_grad_(False), torch.randn(5, 64)
+    native = arithmetic.Int8Linear(linear)(rows)
+    monkeypatch.setattr(hardware, "has_onednn", lambda: False)
+    torch.testing.assert_close(arithmetic.Int8Linear(linear)(rows), native)
+
+
+def test_a_transform_gets_float32_and_the_arithmetic_is_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(arithmetic, "fastest", lambda: "int8")
+    assert tadl.Detector("knn", transform="zca").fit(TICKETS).pipeline.encoder_.precision_ == "float32"
+    tadl.Detector("knn").fit(TICKETS).save(tmp_path)
+    monkeypatch.undo()
+    encoder = tadl.load(tmp_path).pipeline.encoder_
+    assert encoder.precision_ == "int8" and len(encoder.revision_) == 40
+
+
+@pytest.mark.parametrize(
+    ("preset", "kind", "side"),
+    [
+        ("e5", "xlm-roberta", "right"),
+        ("llama", "llama", "right"),
+        ("qwen3", "qwen3", "left"),
+        ("qwen3_embedding", "qwen3", "left"),
+        ("electra_small", "electra", "right"),
+    ],
+)
+def test_presets_pool_as_a_padded_batch_does(preset, kind, side, tmp_path):
+    folder = tiny_model(tmp_path, kind, side)
+    encoder = fit(preset, source=folder)
+    expected = SentenceTransformer(modules=[modules.Transformer(folder), modules.Pooling(32, encoder.pooling)])
+    np.testing.assert_allclose(encoder.encode(TEXTS), expected.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
+
+
+def test_a_sentence_model_brings_its_own_pooling_and_dense_layer(tmp_path):
+    parts = [modules.Transformer(tiny_model(tmp_path / "base")), modules.Pooling(32, "cls"), modules.Dense(32, 8)]
+    SentenceTransformer(modules=parts).save(str(tmp_path / "model"))
+    expected = SentenceTransformer(str(tmp_path / "model")).encode(TEXTS, normalize_embeddings=True)
+    np.testing.assert_allclose(fit(str(tmp_path / "model")).encode(TEXTS), expected, atol=1e-5)
+
+
+def test_a_local_encoder_needs_no_hub_and_may_not_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(hub, "snapshot_download", None)
+    folder = tiny_model(tmp_path / "model")
+    tadl.Detector("knn", folder).fit(TICKETS).save(tmp_path / "run")
+    assert tadl.load(tmp_path / "run").decision_function(ODD).shape == (30,)
+    tiny_model(tmp_path / "model", "electra")
+    with pytest.raises(tadl.TadlError, match="has changed since the fit"):
+        tadl.load(tmp_path / "run").decision_function(ODD)
+    shutil.rmtree(folder)
+    with pytest.raises(tadl.TadlError, match="no model folder"):
+        tadl.load(tmp_path / "run").decision_function(ODD)
+
+
+def test_a_models_own_code_is_never_run(tmp_path):
+    config = Path(tiny_model(tmp_path / "model"), "config.json")
+    config.write_text('{"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config", "AutoModel": "mine.Model"}}')
+    config.with_name("mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(tadl.TadlError, match="Cannot load"):
+        tadl.Detector("knn", config.parent).fit(TICKETS)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_unreachable_hub_gives_one_message(cli, monkeypatch):
+    def unreachable(*arguments, **options):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(hub, "snapshot_download", unreachable)
+    assert "connection to the hub" in cli("train", "encoder=some/model", fails=True)
+
+
+def test_the_cache_computes_each_text_once_and_stores_no_text(own_cache):
+    asked = []
+
+    def compute(texts):
+        asked.extend(texts)
+        return [np.full(4, len(text)) for text in texts]
+
+    for recipe in ("one", "one", "two"):
+        rows = cache.cached_rows(recipe, ["secret", "text", "secret"], np.float32, compute)
+        assert [row[0] for row in rows] == [6, 4, 6]
+    assert asked == ["secret", "text"] * 2 and b"secret" not in own_cache.read_bytes()
+
+
+def test_the_cache_is_bounded_under_parallel_writers_and_survives_damage(own_cache, monkeypatch):
+    monkeypatch.setenv("TADL_CACHE_GB", "0.001")
+
+    def job(number):
+        return cache.cached_rows(number, TEXTS, np.float32, lambda texts: [np.full(1000, number)] * len(texts))[0][0]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(job, range(40))) == list(range(40))
+    assert own_cache.stat().st_size < 1.3 * 2**20
+    assert sqlite3.connect(own_cache).execute("PRAGMA integrity_check").fetchone() == ("ok",)
+    own_cache.write_bytes(b"damaged" * 100)
+    assert job(7) == 7
+
+
+def test_the_training_text_chooses_the_encoder(capsys):
+    logs = [f"2026-01-{day:02} kubelet[{day}]: pod nginx-{day} oomkilled, restarting cgroup" for day in range(1, 30)]
+    assert languages(TICKETS) == languages(logs) == ["en"] and languages(THAI) == ["other"]
+    assert "de" in languages(TICKETS[:80] + ["Meine Bestellung ist leider noch nicht angekommen."] * 20)
+    assert "multilingual" in fit("auto", THAI).source_ and "encoder is multilingual" in capsys.readouterr().out
+
+
+def test_an_english_encoder_does_not_score_thai_silently(run):
+    with pytest.warns(UserWarning, match="3 of the texts are in a script"):
+        assert tadl.load(run).predict(THAI).all()
+
+
+def test_static_embeddings_find_odd_texts(tmp_path):
+    tadl.Detector("knn", "static").fit(TICKETS[:190]).save(tmp_path)
+    assert tadl.load(tmp_path).predict(ODD).mean() > 0.5 > 3 * tadl.load(tmp_path).predict(TICKETS[190:]).mean()
+
+
+def test_tfidf_equals_scikit_learns():
+    encoder = fit("tfidf")
+    expected = TfidfVectorizer(analyzer=words, vocabulary=encoder.words_).fit(TICKETS).transform(TEXTS)
+    np.testing.assert_allclose(encoder.encode(TEXTS), expected.toarray(), atol=1e-6)
+
+
+def test_ppmi_follows_its_formula():
+    texts = ["a b c a", "b c d", "a d d c"]
+    encoder, counts = fit("ppmi", texts, min_count=1, window=2), np.zeros((4, 4))
+    for ids in ([ord(word) - 97 for word in text.split()] for text in texts):
+        for at, left in enumerate(ids):
+            for right in ids[at + 1 : at + 3]:
+                counts[left, right] += 1
+    counts += counts.T
+    totals = 1 + counts.sum(1)
+    ppmi = np.log(np.maximum(counts * totals.sum() / np.outer(totals, totals), 1))
+    np.testing.assert_allclose(encoder.table_ @ encoder.table_.T, ppmi @ ppmi.T, atol=5e-3)
+
+
+def test_fasttext_is_repeatable_small_and_takes_newlines(tmp_path, monkeypatch):
+    monkeypatch.setenv("TADL_CACHE_GB", "0")
+    first, second = (
+        tadl.Detector("knn", tadl.FastText(epochs=3, dimensions=20)).fit(
+            [text.replace(" ", space, 2) for text in TICKETS]
+        )
+        for space in (" ", "\n")
+    )
+    np.testing.assert_array_equal(first.decision_function(TEXTS), second.decision_function(TEXTS))
+    assert first.pipeline.encoder_.guess("reordering").any()
+    first.save(tmp_path)
+    assert (tmp_path / "arrays.safetensors").stat().st_size < 100_000
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "fasttext", None)
+    with pytest.raises(tadl.TadlError, match="pip install fasttext"):
+        fit("fasttext")
+
+
+@pytest.mark.parametrize("header", ["", "3 2\n"])
+def test_vector_files_with_and_without_a_header(header, tmp_path):
+    (tmp_path / "words.vec").write_text(f"{header}order 1 0\nParcel 0 2 \nzebra 4 4\n")
+    mean, weighted = (fit("vectors", source=tmp_path / "words.vec", pooling=pooling) for pooling in ("mean", "tfidf"))
+    np.testing.assert_allclose(mean.encode(["Order parcel", "zebra unknown"]), [[0.5, 1], [2, 2]])
+    assert weighted.encode(["order parcel"])[0, 1] > 1  # parcel is the rarer word
+
+
+def test_a_fasttext_binary_is_read(tmp_path):
+    import fasttext
+
+    (tmp_path / "corpus.txt").write_text("\n".join(TICKETS).lower())
+    script = (
+        "import fasttext as f; f.train_unsupervised('corpus.txt', dim=8, thread=1, verbose=0).save_model('model.bin')"
+    )
+    subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path)
+    model = fasttext.load_model(str(tmp_path / "model.bin"))
+    np.testing.assert_allclose(
+        fit("vectors", source=tmp_path / "model.bin").encode(["order"])[0], model["order"], atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "encoder"), [("knn", "ppmi"), ("ocsvm", "tfidf"), ("lsa", "counts"), ("cvdd", "ppmi")]
+)
+def test_a_text_with_no_known_word_scores_finite_and_high(model, encoder):
+    detector = tadl.Detector(model, encoder).fit(TICKETS)
+    assert (
+        np.isfinite(detector.decision_function(["qqq zzz", "!!!"])).all() and detector.predict(["qqq zzz", "!!!"]).all()
+    )
+
+
+@pytest.mark.parametrize("name", ["date", "electra"])
+def test_ocsvm_on_learnt_representations(name, tmp_path):
+    detector = tadl.Detector("ocsvm", name, trainer={"max_steps": 3}).fit(TICKETS)
+    assert (detector.pipeline.encoder_.model_.rmd_weight == 0) == (name == "electra")
+    detector.save(tmp_path)
+    np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(ODD), detector.decision_function(ODD))

@@ -1,0 +1,199 @@
+"""Grids, sweeps, suites, wandb and Ray."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from conftest import ODD, ROOT
+from wandb.proto import wandb_internal_pb2
+from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
+
+from tadl import presets
+from tadl.cli import main
+from tadl.encoders.transformer import Transformer
+from tadl.experiments import jobs, suite, tables
+from tadl.experiments.config import configure, parse
+from tadl.experiments.runs import new_detector
+
+GRID = ["train", "-m", "model=knn,lof", "model.k=0,3", "encoder=tfidf"]
+
+
+def test_a_grid_records_a_failure_and_goes_on(cli):
+    cli(*GRID, "seed=range(2)", "out=grid")
+    results = pd.read_csv("grid/results.csv")
+    assert results.groupby("model.k").status.agg(set).tolist() == [{"failed"}, {"done"}] and len(results) == 8
+    assert "greater than 0" in results.error[0] and Path("grid/sweep.png").exists()
+    assert "AUROC" in cli("evaluate", f"run={results.run.dropna().iloc[0]}")
+
+
+def test_a_stopped_grid_finishes_without_repeating_a_job(cli, monkeypatch):
+    arguments, run_job, calls = ["train", "-m", "model=knn,lof,ae", "encoder=tfidf"], jobs.run_job, []
+    cli(*arguments, "out=whole")
+
+    def stopping(config, save):
+        calls.append(config["names"]["model"])
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return run_job(config, save)
+
+    monkeypatch.setattr(jobs, "run_job", stopping)
+    assert main([*arguments, "out=parts"]) == 130
+    cli(*arguments, "out=parts")
+    assert calls == ["knn", "lof", "lof", "ae"]
+    assert pd.read_csv("parts/results.csv").auroc.equals(pd.read_csv("whole/results.csv").auroc)
+
+
+@pytest.mark.parametrize("name", presets.names("sweep"))
+def test_each_sweep_file_composes_as_the_wandb_agent_passes_it(name):
+    sweep = presets.load("sweep", name)
+    assert sweep["command"][-1] == "${args_no_hyphens}" and (ROOT / sweep["program"]).exists()
+    point = {
+        key: {"value": spec.get("value", spec.get("values", [0])[-1])} for key, spec in sweep["parameters"].items()
+    }
+    config = configure(parse(create_sweep_command_args({"args": point | {"out": {"value": None}}})["args_no_hyphens"]))
+    assert new_detector(config).logger == "wandb" and config["validation"] > 0 and config["out"] is None
+    assert sweep["metric"]["name"] == "val_auroc"
+
+
+def test_a_sweep_over_heads_embeds_once_and_chooses_on_validation(cli, data_dir, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    embedded, embed = [], Transformer.map
+    monkeypatch.setattr(
+        Transformer, "map", lambda self, function, ids: embedded.extend(map(tuple, ids)) or embed(self, function, ids)
+    )
+    printed = cli("sweep", ROOT / "configs/sweep/cvdd_heads.yaml", "out=sweep", "seed=0", "count=3")
+    results = pd.read_csv("sweep/results.csv")
+    assert results["model.heads"].tolist() == [1, 2, 3] and 0 < len(embedded) == len(set(embedded))
+    assert f"Best by val_auroc ({results.val_auroc.max():.4f})" in printed and not list(tmp_path.rglob("*.wandb"))
+
+
+def test_choosing_on_the_test_set_needs_a_name_that_says_so(cli):
+    parameters = {"model": {"value": "ocsvm"}, "model.nu": {"min": 0.1, "max": 0.9}, "model.max_rows": {"value": None}}
+    for metric in ("auroc", "test_auroc_oracle"):
+        Path(f"{metric}.yaml").write_text(
+            yaml.dump({"method": "random", "run_cap": 2, "metric": {"name": metric}, "parameters": parameters})
+        )
+    assert "must not choose by the test set" in cli("sweep", "auroc.yaml", fails=True)
+    assert "flatters it" in cli("sweep", "test_auroc_oracle.yaml")
+
+
+def wandb_history(path):
+    """The keys that an offline run logged, and its exit code. Its records are framed as LevelDB's are."""
+    data, at, pending, keys, code = path.read_bytes(), 7, b"", set(), None
+    while at + 7 <= len(data):
+        if 32768 - at % 32768 < 7:
+            at += 32768 - at % 32768
+            continue
+        size, kind = int.from_bytes(data[at + 4 : at + 6], "little"), data[at + 6]
+        pending, at = pending + data[at + 7 : at + 7 + size], at + 7 + size
+        if kind in (1, 4):
+            record, pending = wandb_internal_pb2.Record.FromString(pending), b""
+            keys |= {item.key or item.nested_key[0] for item in record.history.item}
+            code = record.exit.exit_code if record.HasField("exit") else code
+    return keys, code
+
+
+def test_each_offline_job_is_its_own_run_even_after_a_failure_and_holds_no_text(cli, data_dir, tmp_path, monkeypatch):
+    for name in ("WANDB_DIR", "WANDB_DATA_DIR", "WANDB_CONFIG_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "tracked"))
+    (tmp_path / "tracked").mkdir()
+    cli(
+        "train",
+        "-m",
+        "model=cvdd",
+        "model.heads=999,1,2",
+        "encoder=ppmi",
+        "data=agnews",
+        "validation=0.2",
+        "logger=wandb",
+    )
+    runs = [wandb_history(path) for path in tmp_path.glob("tracked/wandb/offline-run-*/*.wandb")]
+    assert sorted(code for _, code in runs) == [0, 0, 1]
+    assert all({"val_auroc", "cvdd/loss", "top_anomalies"} <= keys for keys, code in runs if code == 0)
+    columns = [
+        json.loads(path.read_text())["columns"]
+        for path in tmp_path.glob("tracked/wandb/offline-run-*/files/media/table/*")
+    ]
+    assert columns == [["row", "score", "anomalous"]] * 2
+    cli("train", "model=knn", "logger=wandb", "wandb.upload_text=true")
+    assert any(ODD[0] in path.read_text() for path in tmp_path.glob("tracked/wandb/*/files/media/table/*"))
+
+
+def test_ray_gives_the_local_scores(cli):
+    arguments = ["train", "-m", "model=fusion,ae"]
+    cli(*arguments, "out=local")
+    cli(*arguments, "out=ray", "launcher=ray")
+    local, remote = (pd.read_csv(f"{out}/results.csv") for out in ("local", "ray"))
+    for here, there in zip(local.run, remote.run, strict=True):
+        np.testing.assert_allclose(*(pd.read_csv(f"{run}/test_scores.csv").score for run in (here, there)), rtol=1e-6)
+
+
+def test_a_suite_skips_what_is_missing_and_repeats_its_table(cli, data_dir, monkeypatch):
+    Path("mine.yaml").write_text("""
+        grids: [{data: [agnews, rncp], normal_class: [0, 1], encoder: tfidf,
+                 method: {knn: {model: knn}, lof: {model: lof}}}]
+        tables:
+          - {title: Scores, rows: [method], columns: data, intervals: true, published: {knn: [12.3]}}
+          - {title: Ranks, rows: [method], columns: [], rank_test: true}
+        figures: [{name: boxes, title: Boxes, kind: box, x: method, over: normal_class}]
+    """)
+    cli("benchmark", "suite=mine.yaml", "add=gmm")
+    table = Path("results/results.md").read_text()
+    assert "(12.3)" in table and "| gmm" in table and "Friedman" in table and "rncp is not distributed" in table
+    assert (
+        "\\toprule" in Path("results/results.tex").read_text() and "base64" in Path("results/results.html").read_text()
+    )
+    assert "6 done before" in cli("benchmark", "suite=mine.yaml", "add=gmm")
+    assert Path("results/results.md").read_text() == table
+
+
+def test_classes_are_weighted_and_the_oracle_picks_one_value_for_all():
+    rows = pd.DataFrame(
+        {"normal_class": [*"abab"], "nu": [1, 1, 2, 2], "value": [90, 50, 70, 80], "train_rows": [3, 1, 3, 1]}
+    )
+    rows = rows.assign(data="x", seed=0)
+    assert tables.average(rows, ["data", "nu"], {}).value.tolist() == [80, 72.5]
+    assert tables.average(rows, ["data"], {"oracle": ["nu"]}).value.tolist() == [80]
+
+
+@pytest.mark.parametrize("name", presets.names("suite"))
+def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, monkeypatch):
+    """With made-up results for each job, as the real ones take days."""
+    random, built = np.random.default_rng(0), set()
+    figures = [
+        "auroc",
+        "auroc_low",
+        "auroc_high",
+        "false_alarm_rate",
+        "aupr_in_trapezoid",
+        "aupr_out_trapezoid",
+        "anisotropy_before",
+        "anisotropy_after",
+    ]
+
+    def result(self, job):
+        if (key := (job.config["data"].get("clean"), str([job.config[part] for part in presets.PARTS]))) not in built:
+            built.add(key)
+            new_detector(job.config)
+        return {"status": "done", "train_rows": 9, "test_rows": 9, "median_words": 9} | dict(
+            zip(figures, random.random(8), strict=True)
+        )
+
+    points = suite._points
+    monkeypatch.setattr(jobs.Runner, "result", result)
+    monkeypatch.setattr(
+        suite,
+        "_points",
+        lambda *arguments: [point for point in points(*arguments) if point[0].get("seed", 0) == 0][
+            :: 1 if name == "quick" else 3
+        ],
+    )
+    cli("benchmark", f"suite={name}")
+    spec, page = presets.load("suite", name), Path("results/results.md").read_text()
+    assert all(f"## {table['title']}" in page for table in spec["tables"] if not table.get("rank_test"))
+    assert {path.stem for path in Path("results/figures").glob("*.png")} == {
+        figure["name"] for figure in spec["figures"]
+    }
