@@ -2,7 +2,6 @@
 
 import inspect
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, get_origin
 
@@ -75,7 +74,6 @@ class Component:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.settings().items())})"
 
 
-@cache
 def _settings_of(cls: type) -> dict[str, Any]:
     return {
         name: annotation

@@ -51,7 +51,7 @@ class Detector(Component):
         dotted: dict[str, dict[str, Any]] = {part: {} for part in (*presets.PARTS, "trainer")}
         for key in [key for key in options if key.partition(".")[0] in dotted and "." in key]:
             dotted[key.partition(".")[0]][key.partition(".")[2]] = options.pop(key)
-        defaults = {key: presets.root_default(key) for key in presets.DETECTOR_KEYS} | {
+        defaults: dict[str, Any] = {key: presets.root_default(key) for key in presets.DETECTOR_KEYS} | {
             "clean": None,
             "trainer": {},
         }

@@ -72,6 +72,9 @@ class Pipeline(Component):
         context = replace(context, full_precision=transforms, corpus=context.corpus and self._cleaned(context.corpus))
         if isinstance(documents, list):
             self.encoder_ = _fit_once(self.encoder_, self._cleaned(documents), context)
+        if len(documents) > (self.model_.most_documents or len(documents)):
+            rows = sample_rows(len(documents), self.model_.most_documents, context.seed)
+            documents, families = select(documents, rows), families[rows]
         batch = self._encode(documents)
         batch.families = families[batch.documents]
         if (unknown := self._unknown(batch)).any():
@@ -156,7 +159,7 @@ class Pipeline(Component):
             return np.zeros(len(batch), bool)
         if batch.tokens:
             return np.array([not matrix.any() for matrix in batch.tokens])
-        return ~batch.vectors.any(1)
+        return np.logical_not(batch.vectors.any(1))
 
 
 def portions(documents: Documents, rows: int = 8192, characters: int = 4_000_000) -> Iterator[np.ndarray]:

@@ -44,9 +44,9 @@ def as_texts(values: Any) -> list[str]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise TadlError(f"Give a sequence of texts, not one {type(values).__name__}: for one text, [text].")
     if getattr(values, "ndim", 1) != 1:
-        if values.shape[1:] != (1,):
+        if (table := np.asarray(values)).shape[1:] != (1,):
             raise TadlError("Give one column of texts, not a table. For embeddings, use encoder='none'.")
-        values = np.asarray(values)[:, 0]
+        values = table[:, 0]
     texts = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
     for position, text in enumerate(texts):
         if not isinstance(text, str) or not text.strip():

@@ -18,6 +18,7 @@ from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 
 from tadl import hardware
 from tadl.cache import digest
@@ -77,8 +78,9 @@ class Trainable(Component, LightningModule):
             resume = checkpoint if checkpoint and checkpoint.exists() else None
             if resume:
                 log.info(f"Resuming {type(self).__name__} from its checkpoint.")
+            steps: Any = range(self.steps_per_epoch)
             try:
-                trainer.fit(self, range(self.steps_per_epoch), ckpt_path=resume, weights_only=True)
+                trainer.fit(self, DataLoader(steps, batch_size=None), ckpt_path=resume, weights_only=True)
             except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM
                 raise KeyboardInterrupt from None
         self.data, self.trainer = {}, None
@@ -137,19 +139,20 @@ class Trainable(Component, LightningModule):
         """Named by the settings and the data, so that only the same job resumes from it."""
         if context.workdir is None:
             return None
-        data = [hashlib.sha256(tensor.contiguous().numpy()).hexdigest() for tensor in self.data.values()]
+        data = [hashlib.sha256(tensor.contiguous().numpy().data).hexdigest() for tensor in self.data.values()]
         return context.workdir / "checkpoints" / f"{digest(repr(self), self.seed, context.trainer, data)[:16]}.ckpt"
 
     def _new_trainer(self, context: Context, checkpoint: Path | None) -> Trainer:
         given = {name: value for name, value in context.trainer.items() if value is not None}
         mixed = self.half_precision and hardware.native_bfloat16()
-        options = {
+        options: dict[str, Any] = {
             "accelerator": hardware.device().type,
             "devices": 1,
             "precision": "bf16-mixed" if mixed else "32-true",
             "max_epochs": self.epoch_count(),
             "gradient_clip_val": self.gradient_clip,
             "logger": self._loggers(context),
+            "log_every_n_steps": 1,
             "enable_model_summary": False,
             "use_distributed_sampler": False,
         } | given

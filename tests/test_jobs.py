@@ -122,9 +122,10 @@ def test_each_offline_job_is_its_own_run_even_after_a_failure_and_holds_no_text(
     assert any(ODD[0] in path.read_text() for path in tmp_path.glob("tracked/wandb/*/files/media/table/*"))
 
 
-def test_ray_gives_the_local_scores(cli):
+def test_ray_gives_the_local_scores(cli, monkeypatch):
     arguments = ["train", "-m", "model=fusion,ae"]
     cli(*arguments, "out=local")
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or the tests that run beside this one starve its workers
     cli(*arguments, "out=ray", "launcher=ray")
     local, remote = (pd.read_csv(f"{out}/results.csv") for out in ("local", "ray"))
     for here, there in zip(local.run, remote.run, strict=True):

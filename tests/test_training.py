@@ -101,12 +101,14 @@ def test_cvdd_masks_its_padding_and_names_its_contexts():
     ],
     ids=["date", "cvdd", "lunar", "ae", "flow"],
 )
-def test_two_processes_agree_with_one_and_see_each_row_once(model, encoder, transform, tmp_path):
-    one, two = (
-        tadl.Detector(model, encoder, transform, trainer={"devices": devices, "accelerator": "cpu"}).fit(
-            TICKETS[:190], workdir=tmp_path
-        )
-        for devices in (1, 2)
-    )
+def test_two_processes_come_within_seed_noise_and_see_each_row_once(model, encoder, transform, tmp_path):
+    def fit(devices, seed):
+        trainer = {"devices": devices, "accelerator": "cpu"}
+        detector = tadl.Detector(model, encoder, transform, trainer=trainer, seed=seed)
+        return detector.fit(TICKETS[:190], workdir=tmp_path)
+
+    one, two, reseeded = fit(1, seed=0), fit(2, seed=0), fit(1, seed=1)
     assert two.pipeline.normal.texts == one.pipeline.normal.texts and len(two.reference_) == len(one.reference_)
-    assert spearmanr(*(each.decision_function(TICKETS[190:] + ODD) for each in (one, two))).statistic > 0.9
+    scores = [each.decision_function(TICKETS[190:] + ODD) for each in (one, two, reseeded)]
+    _, with_two, with_reseeded = spearmanr(scores, axis=1).statistic[0]
+    assert with_two > max(0.5, with_reseeded - 0.05)

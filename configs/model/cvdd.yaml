@@ -1,9 +1,10 @@
 # CVDD on the token vectors of a frozen sentence encoder.
 _target_: tadl.models.cvdd.CVDD
-heads: 3
+heads: 10
 attention_size: 150
 orthogonality: 1.0
 epochs: 5
 batch_size: 64
-lr: 1.0e-2
+max_batches: 40  # an epoch. Training is kept short: in time attention settles on tokens that every text has
+lr: 3.0e-4
 weight_decay: 5.0e-7

@@ -2,3 +2,6 @@
 defaults: [cvdd, _self_]
 _encoder_: ppmi
 epochs: 100
+heads: 3
+max_batches: null
+lr: 1.0e-2

@@ -65,7 +65,7 @@ def sniff_separator(sample: list[str]) -> str:
 
 def delimited(path: Path, encoding: str, separator: str, quoted: bool = True) -> Iterator[Row]:
     csv.field_size_limit(MAX_LINE)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     # Strict, or a quote that is never closed would silently swallow the rows after it.
     reader, start = csv.reader(lines(path, encoding), delimiter=separator, quoting=quoting, strict=True), 1
     try:

@@ -17,9 +17,9 @@ class NoEncoder(Encoder):
         try:
             if not (hasattr(values, "shape") and len(values.shape) == 2):
                 values = [json.loads(row) if isinstance(row, str) else row for row in values]
-            vectors = np.require(np.asarray(values, np.float32), requirements="CW")
+            vectors = np.require(np.asarray(values, np.float32), requirements=["C", "W"])
         except (TypeError, ValueError):
-            vectors = np.empty(1)
+            vectors = np.empty(1, np.float32)
         if len(vectors) == 0:
             return vectors
         if vectors.ndim != 2 or vectors.shape[1] == 0:

@@ -169,11 +169,8 @@ def apply(config: Config, overrides: Overrides) -> Config:
             or key.startswith("names")
             or last[:1] == "_"
         ):
-            siblings = (
-                dict(flatten(config.get(parents[0]), f"{parents[0]}."))
-                if isinstance(config.get(parents[0] if parents else None), dict)
-                else config
-            )
+            group = config.get(parents[0]) if parents else None
+            siblings = dict(flatten(group, f"{parents[0]}.")) if isinstance(group, dict) else config
             raise unknown("key", key, [name for name in siblings if name != "names" and "._" not in name])
         if isinstance(node.get(last), dict):
             if not isinstance(value, dict):

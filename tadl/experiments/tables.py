@@ -85,8 +85,8 @@ def build(results: pd.DataFrame, spec: Spec) -> Table | None:
     if rows.value.isna().all():
         return None
     if spec.get("statistics"):
-        cells = rows.dropna(subset="value").groupby(down, sort=False)[spec["statistics"]].first().astype(int)
-        return Table(spec["title"], cells.reset_index().astype(str), spec["caption"])
+        sizes = rows.dropna(subset="value").groupby(down, sort=False)[spec["statistics"]].first().astype(int)
+        return Table(spec["title"], sizes.reset_index().astype(str), spec["caption"])
     if spec.get("rank_test"):
         return _rank_test(rows, spec)
     keys, digits = [*down, across], spec.get("digits", 1)

@@ -16,6 +16,11 @@ class Model(Component):
     leaves_out: ClassVar[int] = 0  # how many texts `score_left_out` scores cheaply, so that none is held out
     uses_anomalies: ClassVar[bool] = False  # learns from `context.anomalies`
 
+    @property
+    def most_documents(self) -> int | None:
+        """A larger training set is sampled before it is encoded."""
+        return None
+
     def fit(self, batch: Batch, context: Context) -> None:
         raise NotImplementedError
 

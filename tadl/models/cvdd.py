@@ -45,6 +45,12 @@ class CVDD(Trainable, Model):
     attention_size: Count
     orthogonality: NonNegative
     batch_size: Count
+    max_batches: Count | None
+
+    @property
+    def most_documents(self) -> int | None:
+        """No more than training can visit: token vectors are large."""
+        return self.max_batches and self.max_batches * self.batch_size * self.epoch_count()
 
     def fit(self, batch: Batch, context: Context) -> None:
         if self.heads > len(batch):
@@ -72,7 +78,7 @@ class CVDD(Trainable, Model):
         self.net.vectors.data.copy_(normalize(torch.from_numpy(self.centres)))
 
     def batches(self) -> list[Tensor]:
-        return length_batches(self.data["lengths"], self.batch_size)
+        return length_batches(self.data["lengths"], self.batch_size)[: self.max_batches]
 
     def loss(self, rows: Tensor) -> Tensor:
         tokens, real = _pad(rows, **self.data)

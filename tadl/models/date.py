@@ -79,7 +79,7 @@ class DATE(Trainable, Model):
 
     def token_weights(self, batch: Batch, tokens: list[str]) -> list[tuple[str, float]]:
         """Each token's probability of having been replaced."""
-        windows, weights = self._windows(batch.texts)[0], {}
+        windows, weights = self._windows(batch.texts)[0], dict[int, float]()
         for number, row in enumerate(map_by_length(lambda ids: self._replaced(ids).tolist(), windows)):
             weights |= dict(enumerate(row[: len(windows[number]) - 2], number * self._stride))
         tokens = self._tokenizer.encode(batch.texts[0], add_special_tokens=False).tokens
@@ -140,7 +140,7 @@ class DATE(Trainable, Model):
     def configure_optimizers(self) -> Any:
         table = self.net.electra.get_input_embeddings().weight
         others = [weight for weight in self.net.parameters() if weight is not table]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [table], "lr": self.lr * self.embedding_boost},
             {"params": [weight for weight in others if weight.ndim > 1]},
             {
@@ -180,7 +180,7 @@ class DATE(Trainable, Model):
         return min(self.stride, self.window)
 
     def _id(self, token: str) -> int:
-        return self._tokenizer.token_to_id(token)
+        return self._tokenizer.token_to_id(token) or 0
 
     def _windows(self, texts: list[str]) -> tuple[list[list[int]], np.ndarray]:
         """Overlapping windows of token ids, and the text that each came from."""

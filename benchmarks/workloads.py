@@ -1,0 +1,193 @@
+"""The inputs of speed.py, and what each side does with them. Each workload imports only what it needs."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def load(name):
+    """Normal training rows, test rows and the test labels."""
+    from tasks import rows_of
+
+    from tadl.component import Context, build
+    from tadl.text import as_texts, clean
+
+    def split(rows, normal, train, test):
+        rows, held = rows[test:], rows[:test]
+        labels = ~held.label.isin(normal).to_numpy()
+        return as_texts(rows.text[rows.label.isin(normal)][:train]), as_texts(held.text), labels
+
+    kind, _, size = name.partition("_")
+    if kind in ("short", "hundred"):
+        rows = rows_of("clinc150")
+        sizes = {"small": (700, 300), "large": (9000, 3000), "": (2000, 100)}[size]
+        return split(rows, sorted(set(rows.label))[:100], *sizes)
+    if kind == "long":  # about 200 tokens, which neither side cuts
+        rows = rows_of("yelp")
+        return split(
+            rows[rows.text.str.len().between(700, 950) & rows.label.isin(["1", "4", "5"])], ["4", "5"], 300, 150
+        )
+    news = rows_of("agnews")
+    if kind == "medium":
+        return split(news, ["sports"], *{"small": (700, 300), "large": (3000, 1000)}[size])
+    if kind == "business":
+        train, test, labels = split(news, ["business"], 6846, 1000)
+        return [clean(text, "english") for text in train], [clean(text, "english") for text in test], labels
+    encoder = build("encoder", "minilm")
+    encoder.fit([], Context())
+    if kind == "tokens":
+        train, test, labels = split(news, ["business"], 3000, 1000)
+        return encoder.encode_tokens(train), encoder.encode_tokens(test), labels
+    rows = pd.concat(map(rows_of, ["clinc150", "stackoverflow", "banking77"])).sample(frac=1, random_state=0)
+    normal = sorted(set(rows.label))
+    train, test, labels = split(
+        rows, set(normal) - set(normal[::4]), *{"small": (1000, 300), "large": (30000, 4000)}[size]
+    )
+    return encoder.encode(train), encoder.encode(test), labels
+
+
+def timed(work):
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def _import_everything():
+    import transformers.models.bert.modeling_bert  # noqa: F401
+
+    import tadl.encoders.transformer
+    import tadl.training
+
+    return tadl
+
+
+def _by_neighbours(vectors, seconds, count):
+    """An encoder's AUROC is that of the fifth neighbour, which is not timed."""
+    distances = np.sort(2 - 2 * vectors[count:] @ vectors[:count].T, 1)
+    return distances[:, 4], seconds, f"{len(vectors) / seconds:,.0f} texts/s"
+
+
+def encode(train, test):
+    from tadl.component import Context, build
+
+    encoder = build("encoder", "minilm")
+    encoder.fit([], Context())
+    encoder.encode(["warm up"])
+    return _by_neighbours(*timed(lambda: encoder.encode(train + test)), len(train))
+
+
+def peer_encode(train, test):
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(MINILM)
+    model.encode(["warm up"])
+    return _by_neighbours(*timed(lambda: model.encode(train + test)), len(train))
+
+
+def detect(train, test, encoder=None):
+    tadl, remark = _import_everything(), ""
+    if encoder == "static":
+        remark = f"after {timed(lambda: tadl.Detector('knn', encoder).fit(test[:50]))[1]:.0f} s to distil, once"
+    return *timed(lambda: tadl.Detector(encoder=encoder).fit(train).decision_function(test)), remark
+
+
+def peer_detect(train, test, quality):
+    import sentence_transformers  # noqa: F401
+    import transformers.models.bert.modeling_bert  # noqa: F401
+    from pyod.models import embedding, knn, lunar  # noqa: F401
+
+    return timed(lambda: embedding.EmbeddingOD.for_text(quality).fit(train).decision_function(test))
+
+
+def vectors(train, test, model):
+    detector = _import_everything().Detector(model, "none")
+    return timed(lambda: detector.fit(train).decision_function(test))
+
+
+def peer_vectors(train, test, model):
+    import torch._dynamo  # noqa: F401 (torch's optimisers import it on first use)
+    from pyod.models import auto_encoder, knn, lof, lunar, ocsvm
+
+    kinds = {"knn": knn.KNN, "lof": lof.LOF, "ae": auto_encoder.AutoEncoder, "ocsvm": ocsvm.OCSVM, "lunar": lunar.LUNAR}
+    detector = kinds[model]()
+    return timed(lambda: (detector.fit(train), detector.decision_function(test))[1])
+
+
+def date(train, test):
+    detector, seconds = timed(lambda detector=_import_everything().Detector("date"): detector.fit(train))
+    passes = detector.pipeline.model_.epoch_count() * len(detector.pipeline.normal)
+    return detector.decision_function(test), seconds, f"{passes / seconds:,.0f} training texts/s"
+
+
+def peer_date(train, test):
+    """Its default of 20 epochs takes hours, so one epoch on a tenth of the texts is timed and scaled up."""
+    from pytextad import DATE
+
+    sample = train[: len(train) // 10]
+    detector = DATE(n_epochs=1)
+    seconds = timed(lambda: detector.fit(sample))[1] - timed(lambda: detector.decision_function(sample))[1]
+    remark = (
+        f"{len(sample) / seconds:,.0f} training texts/s; seconds are scaled to 20 epochs; AUROC is of the short run"
+    )
+    return detector.decision_function(test), seconds * 20 * len(train) / len(sample), remark
+
+
+def cvdd(train, test):
+    from types import SimpleNamespace
+
+    from tadl.batch import Batch
+    from tadl.component import Context
+
+    def batch(tokens):
+        return Batch(np.arange(len(tokens)), np.arange(len(tokens)), [""] * len(tokens), tokens=tokens)
+
+    model = _import_everything().CVDD()
+    _, seconds = timed(lambda: model.fit(batch(train), Context(encoder=SimpleNamespace(tokens=str.split))))
+    return (
+        model.score(batch(test)),
+        seconds,
+        f"{model.epochs * min(len(train), model.max_batches * model.batch_size) / seconds:,.0f} training texts/s",
+    )
+
+
+def peer_cvdd(train, test):
+    import torch._dynamo  # noqa: F401
+    from pytextad import CVDD
+
+    detector = CVDD()
+    _, seconds = timed(lambda: detector.fit(train))
+    return (
+        detector.decision_function(test),
+        seconds,
+        f"{detector.n_epochs * len(train) / seconds:,.0f} training texts/s",
+    )
+
+
+def _time_commands(train, test, fit, score, only):
+    for name, texts in (("train", train), ("test", test)):
+        pd.DataFrame({"text": texts}).to_csv(f"{name}.csv", index=False)
+    seconds = [timed(lambda each=each: subprocess.run([sys.executable, *each], check=True))[1] for each in (fit, score)]
+    return pd.read_csv("scored.csv").score, seconds[1] if only else sum(seconds)
+
+
+def commands(train, test, only=None):
+    fit, score = "-m tadl train data=train.csv out=run", "-m tadl score run=run data=test.csv out=scored.csv"
+    return _time_commands(train, test, fit.split(), score.split(), only)
+
+
+def peer_commands(train, test, only=None):
+    start = "import pickle, pandas as pd; from pyod.models.embedding import EmbeddingOD\n"
+    Path("fit.py").write_text(
+        start + "detector = EmbeddingOD.for_text('fast').fit(pd.read_csv('train.csv').text.tolist())\n"
+        "pickle.dump(detector, open('run', 'wb'))"
+    )
+    Path("score.py").write_text(
+        start + "rows = pd.read_csv('test.csv'); detector = pickle.load(open('run', 'rb'))\n"
+        "rows.assign(score=detector.decision_function(rows.text.tolist())).to_csv('scored.csv')"
+    )
+    return _time_commands(train, test, ["fit.py"], ["score.py"], only)
