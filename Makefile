@@ -8,7 +8,7 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/python train.py out=runs/demo
 	$(BIN)/python evaluate.py run=runs/demo
-	$(BIN)/tadl score run=runs/demo data=tadl/data/sample.csv out=runs/demo/scored.csv report=runs/demo/report.html
+	$(BIN)/tadl score run=runs/demo data=tadl/data/sample/test.csv out=runs/demo/scored.csv report=runs/demo/report.html
 
 test: .venv/.installed
 	$(BIN)/ruff check .

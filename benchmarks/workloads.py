@@ -119,7 +119,8 @@ def peer_vectors(train, test, model):
 
 
 def date(train, test):
-    detector, seconds = timed(lambda detector=_import_everything().Detector("date"): detector.fit(train))
+    detector = _import_everything().Detector("date")
+    _, seconds = timed(lambda: detector.fit(train))
     passes = detector.pipeline.model_.epoch_count() * len(detector.pipeline.normal)
     return detector.decision_function(test), seconds, f"{passes / seconds:,.0f} training texts/s"
 

@@ -1,6 +1,8 @@
 """The `tadl` command. Each subcommand checks its keys before it imports anything heavy."""
 
+import io
 import os
+import signal
 import sys
 import textwrap
 import warnings
@@ -148,6 +150,9 @@ def main(arguments: list[str] | None = None) -> int:
     if not arguments or arguments[0] == "help" or {"-h", "--help"} & set(arguments):
         print(USAGE)
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack some of the texts' characters
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
     try:
         if arguments[0] not in COMMANDS:
             raise unknown("command", arguments[0], COMMANDS)

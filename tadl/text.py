@@ -60,5 +60,5 @@ def as_texts(values: Any) -> list[str]:
 def _canonical(text: str) -> str:
     """One spelling for what editors and systems save in several ways."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+        text = unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\xa0", " ")
     return text.replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -28,7 +28,7 @@ settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
-_SAMPLE = pd.read_csv(ROOT / "tadl/data/sample.csv")
+_SAMPLE = pd.concat(pd.read_csv(ROOT / f"tadl/data/sample/{split}.csv") for split in ("train", "test"))
 TICKETS = _SAMPLE.text[_SAMPLE.label == "ticket"].tolist()
 ODD = _SAMPLE.text[_SAMPLE.label == "odd"].tolist()
 

@@ -49,6 +49,7 @@ LAYOUTS = {
     "title": [["Ticket export, March"], [], *ROWS],
     "padded title": [["Tickets", "", ""], ["", "", ""], *ROWS],
     "two-cell title": [["Exported", "2026-03-01"], *ROWS],
+    "groups above the header": [["Details", "", "Values"], *ROWS],
     "blank rows": [[], *ROWS[:4], [], ["", "", ""], *ROWS[4:], []],
     "unknown names": [["Export"], ["nr", "Kundentext", "art"], *ROWS[1:]],
     "no header": ROWS[1:],

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tadl import presets
-from tadl.data.reader import as_text, open_table
+from tadl.data.layout import as_text
+from tadl.data.reader import open_table
 from tadl.messages import TadlError, Unavailable, log, unknown
 
 Frames = dict[str, pd.DataFrame]
@@ -91,8 +92,7 @@ def _supplied(data: dict[str, Any]) -> Frames:
 
 
 def _bundled(data: dict[str, Any]) -> Frames:
-    rows = pd.read_csv(Path(__file__).with_name("sample.csv"), keep_default_na=False)
-    return {str(split): part for split, part in rows.groupby("split")}
+    return {split: pd.read_csv(Path(__file__).with_name("sample") / f"{split}.csv") for split in ("train", "test")}
 
 
 _SOURCES = {"hub": _hub, "newsgroups": _newsgroups, "supplied": _supplied, "bundled": _bundled}

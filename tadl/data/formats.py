@@ -1,8 +1,9 @@
-"""The rows of each kind of file, streamed. Finding the header and the text among them is reader.py's job."""
+"""The rows of each kind of file, streamed. Finding the header and the text among them is layout.py's job."""
 
 import csv
 import json
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -12,10 +13,10 @@ from typing import Any
 import chardet
 import numpy as np
 
+from tadl.data.layout import Row
 from tadl.messages import TadlError
 from tadl.text import MAX_CHARACTERS
 
-Row = list[Any]
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
 MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB
 MAX_LINE = 4 * MAX_CHARACTERS
@@ -83,15 +84,20 @@ class BadQuoting(TadlError):
     pass
 
 
+def is_well_quoted(path: Path, encoding: str, separator: str) -> bool:
+    try:
+        deque(delimited(path, encoding, separator), maxlen=0)
+    except BadQuoting:
+        return False
+    return True
+
+
 def json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
     """JSON Lines, or one JSON array. A record that is not an object is the text itself."""
     is_array = next((line for line in lines(path, encoding) if line.strip()), "").lstrip().startswith("[")
-    whole = is_array and path.suffix.lower() == ".json"
-    for number, line in enumerate([path.read_text(encoding=encoding)] if whole else lines(path, encoding), 1):
+    for number, line in enumerate([path.read_text(encoding=encoding)] if is_array else lines(path, encoding), 1):
         try:
-            records = (
-                (json.loads(line, strict=False) if whole else [json.loads(line, strict=False)]) if line.strip() else []
-            )
+            records = json.loads(line if is_array else f"[{line}]", strict=False)
         except (ValueError, RecursionError) as error:
             raise TadlError(f"Line {number} of {path} is not JSON ({error}). Give one object a line.") from error
         yield from (record if isinstance(record, dict) else {"text": record} for record in records)

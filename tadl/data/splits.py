@@ -1,5 +1,6 @@
 """One-class-in splits: which texts a job fits on, validates on and is tested on."""
 
+import json
 import math
 import os
 from dataclasses import dataclass, field
@@ -13,7 +14,8 @@ from tadl.batch import sample_rows
 from tadl.cache import digest
 from tadl.component import Count, Share, checked
 from tadl.data.corpora import Corpus, load_corpus
-from tadl.data.reader import as_text, fold, open_table
+from tadl.data.layout import as_text, fold
+from tadl.data.reader import open_table
 from tadl.families import find_families
 from tadl.messages import TadlError, log, unknown
 from tadl.text import Cleaning, clean
@@ -71,7 +73,7 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
         train, test = _split_file(rows, keep_anomalies=bool(contamination or validation))
         notes = []
     else:
-        corpus, column = _corpus(_Frozen(data), cleaning), None
+        corpus, column = _corpus(json.dumps(data), cleaning, os.environ.get("TADL_DATA_DIR")), None
         train, test = _mark_classes(corpus, data, config["normal_class"])
         notes = corpus.notes
     limit = checked("data.limit", data["limit"], Count | None)
@@ -158,20 +160,10 @@ def _mark_classes(corpus: Corpus, data: dict[str, Any], normal_class: Any) -> tu
     return train, test[test.anomalous >= 0]
 
 
-class _Frozen(dict[str, Any]):
-    """Settings as a cache key, with the folder that the environment points to."""
-
-    def __init__(self, data: dict[str, Any]) -> None:
-        super().__init__(data, root=os.environ.get("TADL_DATA_DIR"))
-
-    def __hash__(self) -> int:  # type: ignore[override]
-        return hash(digest(self))
-
-
 @lru_cache(maxsize=2)
-def _corpus(data: _Frozen, cleaning: Cleaning | None) -> Corpus:
+def _corpus(data: str, cleaning: Cleaning | None, _root: str | None) -> Corpus:
     """Kept for the next job. The protocol drops the texts that cleaning empties."""
-    corpus = load_corpus(data)
+    corpus = load_corpus(json.loads(data))
     if cleaning:
         corpus.train, corpus.test = (
             part[[bool(clean(text, cleaning)) for text in part.text]] for part in (corpus.train, corpus.test)

@@ -8,8 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tadl.data.formats import Row
-from tadl.data.reader import as_text
+from tadl.data.layout import Row, as_text
 from tadl.messages import TadlError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")

@@ -71,7 +71,8 @@ class Evaluation:
             if self.threshold is not None:
                 spread.axvline(self.threshold, color="black", linestyle="--", linewidth=1, label="threshold")
             spread.set(title="Scores", xlabel="score", ylabel="density")
-            spread.legend()
+            spread.margins(y=0.2)
+            spread.legend(loc="upper center", ncols=3, columnspacing=1, frameon=True, edgecolor="white", framealpha=1)
             roc.plot(*metrics.roc_curve(self.scores, anomalous), marker="")
             roc.plot([0, 1], [0, 1], color="grey", linestyle=":", marker="")
             roc.set(title=f"ROC (AUROC {self.metrics['auroc']:.3f})", xlabel="false-alarm rate", ylabel="recall")

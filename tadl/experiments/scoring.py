@@ -13,8 +13,8 @@ from tadl.atomic import atomic_file
 from tadl.batch import sample_rows
 from tadl.calibration import discovery_cutoff
 from tadl.component import Rate, checked
-from tadl.data.formats import Row
-from tadl.data.reader import Table, fold, open_table
+from tadl.data.layout import Row, fold
+from tadl.data.reader import Table, open_table
 from tadl.data.splits import is_file
 from tadl.data.writer import require_writable, write_rows
 from tadl.detector import Detector, load

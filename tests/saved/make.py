@@ -8,7 +8,7 @@ import pandas as pd
 import tadl
 from tadl.storage import FORMAT
 
-sample = pd.read_csv(Path(tadl.__file__).with_name("data") / "sample.csv")
+sample = pd.concat(pd.read_csv(Path(tadl.__file__).parent / f"data/sample/{name}.csv") for name in ("train", "test"))
 normal, odd = (sample.text[sample.label == label].tolist() for label in ("ticket", "odd"))
 words, minilm = tadl.PPMI(dimensions=8, min_count=1), tadl.Transformer(precision="float32")
 date = {"tokenizer": "wordpiece", "hidden": 16, "layers": 1, "window": 16, "epochs": 2}
