@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cache
 
 import regex
+import wordfreq
 
 from tadl.batch import sample_rows
 from tadl.text import words
@@ -16,8 +17,6 @@ _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 @cache
 def frequencies(language: str) -> dict[str, float]:
-    import wordfreq
-
     return wordfreq.get_frequency_dict(language, "small")
 
 
@@ -46,8 +45,6 @@ def languages(texts: list[str]) -> list[str]:
 
 def _language(text: str, tokens: list[str]) -> str:
     """Logs and code fit no list well, and stay English unless another list fits clearly better."""
-    import wordfreq
-
     def fit(language: str) -> float:
         known = frequencies(language)
         return sum(math.log10(known[word] / 1e-7) for word in tokens if word in known and len(word) > 1)

@@ -54,21 +54,21 @@ class Int8Linear(nn.Module):
         self.weight = (linear.weight / self.scales[:, None]).round()
         self.bias = torch.zeros_like(self.scales) if linear.bias is None else linear.bias
         self.zero_points = torch.zeros(len(self.scales), dtype=torch.long)
-        self.offset = self.scales.new_tensor(128.5)  # the zero point, and a half so that truncation rounds
         self.packed = self.weight.is_cpu and hardware.has_onednn()
         if self.packed:
             self.weight = torch.ops.onednn.qlinear_prepack(self.weight.to(torch.int8), None)
 
     def forward(self, rows: Tensor) -> Tensor:
         step = torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)).add_(1e-12).div_(127)
-        levels = torch.addcmul(self.offset, rows, step.reciprocal()).to(torch.int32)
+        levels = (rows * step.reciprocal()).round_()
         if self.packed:
+            unsigned = levels.to(torch.int8).view(torch.uint8).bitwise_xor_(128)  # adds 128, faster than a cast
             weights = (self.weight, self.scales, self.zero_points)
             sums = torch.ops.onednn.qlinear_pointwise(
-                levels.to(torch.uint8), 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
+                unsigned, 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
             )
         else:
-            sums = nn.functional.linear(levels - 128.0, self.weight) * self.scales
+            sums = nn.functional.linear(levels, self.weight) * self.scales
         return torch.addcmul(self.bias, sums, step, out=sums)
 
 
@@ -91,7 +91,7 @@ def map_by_length(function: Callable[[Tensor], Any], sequences: list[list[int]])
     texts. On a CPU, a batch for each core beats all cores on one batch.
     """
     device, threads = hardware.device(), torch.get_num_threads()
-    budget, workers = (512, min(threads, 8)) if device.type == "cpu" else (32768, 1)
+    budget, workers = (1024, min(threads, 8)) if device.type == "cpu" else (32768, 1)
     batches: list[list[int]] = []
     longest_first = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
     for length, group in groupby(longest_first, key=lambda row: len(sequences[row])):
@@ -102,6 +102,8 @@ def map_by_length(function: Callable[[Tensor], Any], sequences: list[list[int]])
         with torch.inference_mode():
             return function(torch.tensor([sequences[row] for row in rows], device=device))
 
+    # Once glibc has freed a block this large, it reuses smaller ones and stops faulting them in at every layer.
+    torch.empty(30 * 2**20, dtype=torch.uint8)
     results: dict[int, Any] = {}
     pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
     try:

@@ -30,17 +30,33 @@ def benchmark(choices: dict[str, list[Any]]) -> None:
     choices.pop("add", None)
     axes = {key for overrides, labels in points for key in (*overrides, *labels)} - suite.get("base", {}).keys()
     filters = {key: [*map(str, choices.pop(key))] for key in {*axes, "family", "language"} & choices.keys()}
-    jobs = [Job(overrides | setting, labels) for overrides, labels in points for setting in grid(choices)]
+    jobs = [Job(*point) for point in points]
     for key, wanted in filters.items():
         known = dict.fromkeys(str(job.columns[key]) for job in jobs if job.columns.get(key) is not None)
         for value in set(wanted) - known.keys():
             raise TadlError(f"{unknown(f'{key} in this suite', value, known)} add=<model> adds a model.")
+
+    def is_selected(job: Job) -> bool:
+        return all(str(job.columns.get(key)) in wanted for key, wanted in filters.items())
+
+    if choices:
+        jobs = [_with_setting(job, setting, is_selected(job)) for job in jobs for setting in grid(choices)]
     runner = Runner(out, save_runs=False)
     try:
-        runner.run([job for job in jobs if all(str(job.columns.get(key)) in wanted for key, wanted in filters.items())])
+        runner.run([*filter(is_selected, jobs)])
     finally:
         results = runner.write_results(jobs)
     _publish(Path(name).stem, suite, results, out)
+
+
+def _with_setting(job: Job, setting: Overrides, selected: bool) -> Job:
+    """A setting such as encoder.epochs need only suit the jobs that will run."""
+    try:
+        return Job(job.overrides | setting, job.labels)
+    except TadlError:
+        if selected:
+            raise
+        return job
 
 
 def _load(name: str) -> Config:
