@@ -45,6 +45,7 @@ def languages(texts: list[str]) -> list[str]:
 
 def _language(text: str, tokens: list[str]) -> str:
     """Logs and code fit no list well, and stay English unless another list fits clearly better."""
+
     def fit(language: str) -> float:
         known = frequencies(language)
         return sum(math.log10(known[word] / 1e-7) for word in tokens if word in known and len(word) > 1)

@@ -42,11 +42,7 @@ def write(root: Component, folder: Path) -> None:
 
     def encode(value: Any) -> Any:
         if isinstance(value, Component):
-            return {
-                "$class": type(value).__name__,
-                "settings": value.settings(),
-                "state": encode(value.state()),
-            }
+            return {"$class": type(value).__name__, "settings": value.settings(), "state": encode(value.state())}
         if isinstance(value, np.ndarray):
             name, _ = names.setdefault(id(value), (str(len(names)), value))
             arrays[name] = np.require(value, requirements="C")

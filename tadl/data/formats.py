@@ -21,18 +21,7 @@ MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parque
 MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB
 MAX_LINE = 4 * MAX_CHARACTERS
 ENCODINGS = [
-    *(
-        "ascii",
-        "utf-8",
-        "utf-8-sig",
-        "utf-16",
-        "utf-16-le",
-        "utf-16-be",
-        "utf-32",
-        "mac-roman",
-        "cp850",
-        "cp874",
-    ),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "cp850", "cp874"),
     *(f"cp{page}" for page in range(1250, 1259)),
     *("koi8-r", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 ]
@@ -118,10 +107,7 @@ def sheets(path: Path) -> dict[str, Iterator[Row]]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _require_modest(path, sum(entry.file_size for entry in archive.infolist()))
-    if path.suffix.lower() in (
-        ".xlsx",
-        ".xlsm",
-    ):  # streamed: calamine would hold every cell up to the farthest
+    if path.suffix.lower() in (".xlsx", ".xlsm"):  # streamed: calamine would hold every cell up to the farthest
         import openpyxl
 
         workbook = openpyxl.load_workbook(path, read_only=True, data_only=True)

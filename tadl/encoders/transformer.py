@@ -125,13 +125,7 @@ class Transformer(PretrainedEncoder):
         def compute(missing: list[str]) -> list[np.ndarray]:
             return self.map(function, [each.ids or [0] for each in self._tokenizers[1].encode_batch_fast(missing)])
 
-        recipe = (
-            self.source_,
-            self.revision_,
-            arithmetic.available(self.precision_),
-            self.max_tokens_,
-            output,
-        )
+        recipe = (self.source_, self.revision_, arithmetic.available(self.precision_), self.max_tokens_, output)
         return cached_rows(recipe, texts, dtype, compute)
 
 
@@ -174,10 +168,7 @@ def _dense_layers(pretrained: Pretrained) -> nn.Module:
     """The layers that some sentence encoders, such as LaBSE, put after pooling."""
     layers = nn.Sequential()
     for path in _modules(pretrained, "Dense"):
-        config, weights = (
-            pretrained.json(f"{path}/config.json"),
-            pretrained.folder / path / "model.safetensors",
-        )
+        config, weights = (pretrained.json(f"{path}/config.json"), pretrained.folder / path / "model.safetensors")
         if not weights.is_file():
             raise TadlError(f"{pretrained.source} lacks {path}/model.safetensors. Save it again with safetensors.")
         linear = nn.Linear(config["in_features"], config["out_features"], config["bias"])

@@ -25,29 +25,8 @@ GROUPS = (*presets.PARTS, "data")
 # Paths, names and descriptions are taken as typed, as Hydra's grammar rejects or reinterprets many of them.
 VERBATIM = {
     *GROUPS,
-    *(
-        "out",
-        "run",
-        "report",
-        "suite",
-        "anomalies",
-        "unlabelled",
-        "normal_class",
-        "address",
-        "project",
-        "entity",
-    ),
-    *(
-        "path",
-        "source",
-        "revision",
-        "tokenizer",
-        "normal",
-        "text_column",
-        "label_column",
-        "separator",
-        "sheet",
-    ),
+    *("out", "run", "report", "suite", "anomalies", "unlabelled", "normal_class", "address", "project", "entity"),
+    *("path", "source", "revision", "tokenizer", "normal", "text_column", "label_column", "separator", "sheet"),
     "max_time",
 }
 

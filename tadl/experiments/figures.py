@@ -69,10 +69,7 @@ def _box(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
     names, width = list(rows.x.unique()), 0.8 / len(hues)
     for (name, hue), part in rows.groupby(["x", "hue"], sort=False):
         place = names.index(name) - 0.4 + width * (hues.index(hue) + 0.5)
-        looks = {
-            "boxprops": {"facecolor": _colour(hues, hue), "alpha": 0.8},
-            "medianprops": {"color": "black"},
-        }
+        looks = {"boxprops": {"facecolor": _colour(hues, hue), "alpha": 0.8}, "medianprops": {"color": "black"}}
         axes.boxplot(
             part.value,
             positions=[place],
@@ -113,13 +110,7 @@ def _heat(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
             is_dark = sum(image.cmap(image.norm(value))[:3]) < 1.5
             axes.text(column, row, f"{value:.1f}", ha="center", va="center", color="white" if is_dark else "black")
     _categories(axes, list(means.columns), spec)
-    axes.set(
-        yticks=range(len(means)),
-        yticklabels=means.index,
-        xlabel="",
-        ylabel="",
-        xlim=(-0.5, means.shape[1] - 0.5),
-    )
+    axes.set(yticks=range(len(means)), yticklabels=means.index, xlabel="", ylabel="", xlim=(-0.5, means.shape[1] - 0.5))
     axes.grid(False)
     axes.figure.colorbar(image, label=spec["label"])
 

@@ -35,11 +35,7 @@ class Job:
     @cached_property
     def columns(self) -> dict[str, Any]:
         data, given = self.config["data"], {key.lstrip("+"): value for key, value in self.overrides.items()}
-        described = {
-            "family": data.get("family"),
-            "language": data.get("language"),
-            "seed": self.config["seed"],
-        }
+        described = {"family": data.get("family"), "language": data.get("language"), "seed": self.config["seed"]}
         return {"job": self.id} | self.config["names"] | described | given | self.labels
 
 
@@ -137,11 +133,7 @@ def run_job(config: Config, save: bool) -> Result:
     except TadlError as error:
         return {"status": "skipped" if isinstance(error, Unavailable) else "failed", "error": str(error)}
     except Exception as error:
-        return {
-            "status": "failed",
-            "error": f"{type(error).__name__}: {error}",
-            "traceback": traceback.format_exc(),
-        }
+        return {"status": "failed", "error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
     finally:
         log.setLevel(level)
 

@@ -44,13 +44,7 @@ def render(detector: Detector, name: str, verdict: "Verdict", texts: dict[int, s
     unlisted = max(0, int(flags.sum()) - len(shown))
     chart = _histogram(verdict)
     return fill(
-        "report.html",
-        name=name,
-        summary=verdict.summary,
-        cards=cards,
-        groups=groups,
-        chart=chart,
-        unlisted=unlisted,
+        "report.html", name=name, summary=verdict.summary, cards=cards, groups=groups, chart=chart, unlisted=unlisted
     )
 
 

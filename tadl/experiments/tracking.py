@@ -46,11 +46,7 @@ def report(run: Any, results: dict[str, float], evaluation: Evaluation | None, w
     run.log(results)
     if evaluation:
         top = np.argsort(-evaluation.scores)[:50].tolist()
-        columns = {
-            "row": top,
-            "score": evaluation.scores[top],
-            "anomalous": evaluation.test.anomalous[top].tolist(),
-        }
+        columns = {"row": top, "score": evaluation.scores[top], "anomalous": evaluation.test.anomalous[top].tolist()}
         if with_text:
             columns["text"] = [evaluation.test.texts[row] for row in top]
         rows = [list(row) for row in zip(*columns.values(), strict=True)]

@@ -143,10 +143,7 @@ class DATE(Trainable, Model):
         groups: list[dict[str, Any]] = [
             {"params": [table], "lr": self.lr * self.embedding_boost},
             {"params": [weight for weight in others if weight.ndim > 1]},
-            {
-                "params": [weight for weight in others if weight.ndim == 1],
-                "weight_decay": self.weight_decay / 10,
-            },
+            {"params": [weight for weight in others if weight.ndim == 1], "weight_decay": self.weight_decay / 10},
         ]
         constant = self.schedule == "constant"
         optimizer = torch.optim.AdamW(
