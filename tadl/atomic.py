@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,8 +41,8 @@ def atomic_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_folder(path: Path, outdated: Collection[str]) -> Iterator[Path]:
-    """Yields a draft to fill. Of a folder that it replaces, only the `outdated` entries are lost."""
+def atomic_folder(path: Path, outdated: Callable[[Path, Path], set[Path]]) -> Iterator[Path]:
+    """Yields a draft to fill. A folder that it replaces passes on its other files, except `outdated(old, new)`."""
     path = path.resolve()
     with _draft_of(path) as draft:
         draft.mkdir()
@@ -53,7 +53,15 @@ def atomic_folder(path: Path, outdated: Collection[str]) -> Iterator[Path]:
         shutil.copymode(path, draft)
         old = path.rename(draft.with_name(f"{draft.name}.old"))
         draft.rename(path)
-        for entry in list(old.iterdir()):
-            if entry.name not in outdated and not (path / entry.name).exists():
-                entry.rename(path / entry.name)
+        _pass_on(old, path, outdated(old, path))
         shutil.rmtree(old)
+
+
+def _pass_on(old: Path, new: Path, outdated: set[Path]) -> None:
+    for entry in set(old.iterdir()) - outdated:
+        target = new / entry.name
+        if entry.is_dir() and not entry.is_symlink():
+            target.mkdir(entry.stat().st_mode, exist_ok=True)
+            _pass_on(entry, target, outdated)
+        elif not os.path.lexists(target):
+            entry.rename(target)

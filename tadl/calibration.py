@@ -17,7 +17,7 @@ def texts_needed(rate: float) -> int:
 def too_few(rate: float, needed: int, found: int, what: str = "distinct normal texts") -> TadlError:
     return TadlError(
         f"A false_alarm_rate of {rate:g} needs at least {needed:,} {what}, and there are {found:,} "
-        "(copies and near copies count once). Fit on more, raise the rate, or set calibration=0 for scores only."
+        "(copies and near copies count once). Raise the rate or fit on more. A fit with calibration=0 only scores."
     )
 
 

@@ -9,11 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from tadl import presets, storage
-from tadl.atomic import atomic_folder
 from tadl.batch import Documents, sample_rows, select
 from tadl.calibration import Calibration, discovery_cutoff, texts_needed, too_few
 from tadl.component import Component, Context, Rate, Seed, Share, build, checked
-from tadl.families import find_families, fingerprints, first_rows
+from tadl.families import find_families, fingerprints, first_rows, recurs
 from tadl.messages import TadlError, log
 from tadl.pipeline import Pipeline
 from tadl.screening import Screening, require_adaptable
@@ -39,6 +38,7 @@ class Detector(Component):
 
     pipeline_: Pipeline
     reference_: np.ndarray  # rising scores of normal texts that the fit did not see
+    recurring_: np.ndarray  # fingerprints of texts that training saw again and again, such as a log's heartbeat
     screening_: Screening | None
     suspects_: list[tuple[int, float]]  # positions and scores of the oddest normal texts
 
@@ -78,8 +78,10 @@ class Detector(Component):
         pipeline = self.new_pipeline()
         given = pipeline.accept(texts)
         anomalies = None if anomalies is None else pipeline.accept(anomalies)
-        if anomalies is not None and not (pipeline.model_.uses_anomalies and len(anomalies)):
-            raise TadlError("Known anomalies need model=fusion and at least one text. Use it, or leave them out.")
+        if anomalies is not None and not pipeline.model_.uses_anomalies:
+            raise TadlError("Known anomalies need model=fusion. Use it, or leave them out.")
+        if anomalies is not None and not len(anomalies):
+            raise TadlError("anomalies holds no text. Give at least one, or leave it out.")
         if unlabelled is not None:
             unlabelled = pipeline.accept(unlabelled)
             require_adaptable(pipeline, len(unlabelled))
@@ -88,7 +90,8 @@ class Detector(Component):
         for key, convert in (("workdir", Path), ("corpus", pipeline.accept)):
             context[key] = None if context.get(key) is None else convert(context[key])
 
-        kept = first_rows(fingerprints(given)) if self.calibration else np.arange(len(given))
+        keys = fingerprints(given) if self.calibration else np.arange(len(given))
+        kept, recurring = first_rows(keys), recurs(keys)
         documents = select(given, kept)
         families = find_families(documents) if self.calibration else kept
         held, leave_out = self._hold_out(pipeline, families)
@@ -106,7 +109,9 @@ class Detector(Component):
         screening = None if unlabelled is None else self._screen(pipeline, unlabelled)
         if not self.keep_text:
             pipeline.normal_["texts"] = []
-        oddest = np.argsort(-scores)[: min(100, math.ceil(len(reference) / 20))]
+        oddest = np.argsort(-scores)
+        oddest = oddest[~recurring[kept[held[oddest]]]][: min(100, math.ceil(len(reference) / 20))]
+        self.recurring_ = np.unique(keys[recurring])
         self.pipeline_, self.reference_, self.screening_ = pipeline, reference, screening
         self.suspects_ = [(int(kept[held[row]]), float(scores[row])) for row in oddest]
         return self
@@ -158,7 +163,7 @@ class Detector(Component):
         if not self.pipeline.reads_text:
             raise TadlError("explain needs texts, and this detector reads vectors (encoder=none).")
         documents = as_texts(texts)
-        return explain(self.pipeline, documents, self._score(documents), nearest) if documents else []
+        return explain(self.pipeline, documents, self.decision_function(documents), nearest) if documents else []
 
     @property
     def threshold(self) -> float:
@@ -192,8 +197,7 @@ class Detector(Component):
     def save(self, folder: str | Path) -> None:
         """Writes the folder whole or not at all, and replaces nothing but an earlier run."""
         folder = Path(folder).expanduser()
-        storage.require_replaceable(folder)
-        with atomic_folder(folder, storage.RUN_FILES) as draft:
+        with storage.saving(folder) as draft:
             self.write_into(draft, folder)
 
     def write_into(self, draft: Path, folder: Path) -> None:
@@ -239,9 +243,12 @@ class Detector(Component):
 
     def _score(self, documents: Documents) -> np.ndarray:
         self.pipeline.inspect(documents)
-        if self.screening_ and len(documents):
-            return self.screening_.score(self.pipeline, documents)
-        return self.pipeline.score(documents)
+        adapted = self.screening_ if len(documents) else None
+        scores = adapted.score(self.pipeline, documents) if adapted else self.pipeline.score(documents)
+        if len(self.recurring_):  # the fit counted each once, so it cannot know how ordinary they are
+            familiar = np.isin(fingerprints(documents), self.recurring_)
+            scores[familiar] = scores[familiar].clip(max=np.median(self.calibrated().scores))
+        return scores
 
 
 def load(folder: str | Path) -> Detector:

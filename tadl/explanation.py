@@ -33,7 +33,7 @@ class Explanation:
 
 def explain(pipeline: Pipeline, texts: list[str], scores: np.ndarray, nearest: int) -> list[Explanation]:
     spans = [_oddest_passage(pipeline, text) for text in texts]
-    passages = [text[start:end] for text, (start, end) in zip(texts, spans, strict=True)]
+    passages = [pipeline.model_.prepare(text[slice(*span)]) for text, span in zip(texts, spans, strict=True)]
     batch = pipeline.read(passages)
     batch = batch.take(np.unique(batch.documents, return_index=True)[1])
     views, weights = pipeline.model_.views(batch), _word_weights(pipeline, passages)
@@ -52,7 +52,7 @@ def _oddest_passage(pipeline: Pipeline, text: str) -> windows.Span:
     if len(offsets) <= MOST_WORDS:
         return 0, len(text)
     spans = windows.cut(text, offsets, MOST_WORDS)
-    return spans[pipeline.score([text[start:end] for start, end in spans]).argmax()]
+    return spans[pipeline.score([pipeline.model_.prepare(text[start:end]) for start, end in spans]).argmax()]
 
 
 def _word_weights(pipeline: Pipeline, passages: list[str]) -> list[list[tuple[str, float]]]:

@@ -25,6 +25,12 @@ def first_rows(keys: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
+def recurs(keys: np.ndarray) -> np.ndarray:
+    """Which rows share their key with so many that fresh text is sure to bring more."""
+    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[groups] >= max(20, len(keys) / 100)
+
+
 def find_families(documents: Documents) -> np.ndarray:
     """A number a document, equal for near copies.
 
@@ -33,8 +39,7 @@ def find_families(documents: Documents) -> np.ndarray:
     if isinstance(documents, np.ndarray):
         return np.arange(len(documents))
     families = connected_components(_links(_word_sets(documents)), directed=False)[1].astype(np.int64)
-    recurring = np.bincount(families)[families] >= max(20, len(families) / 100)
-    return np.where(recurring, len(families) + np.arange(len(families)), families)
+    return np.where(recurs(families), len(families) + np.arange(len(families)), families)
 
 
 def _word_sets(texts: list[str]) -> sparse.csr_array:

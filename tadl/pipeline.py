@@ -65,7 +65,8 @@ class Pipeline(Component):
             self.encoder_.inspect(documents)
 
     def accept(self, values: Any) -> Documents:
-        return as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
+        documents = as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
+        return [*map(self.model_.prepare, documents)] if isinstance(documents, list) else documents
 
     def fit(self, documents: Documents, families: np.ndarray, anomalies: Documents | None, context: Context) -> None:
         transforms = not isinstance(self.transform_, Identity)
@@ -112,7 +113,10 @@ class Pipeline(Component):
         return self.pool(scores, owners)
 
     def score(self, documents: Documents) -> np.ndarray:
-        return self.pool(*self.score_passages(documents)) if len(documents) else np.empty(0)
+        scores = self.pool(*self.score_passages(documents)) if len(documents) else np.empty(0)
+        if not np.isfinite(scores).all():
+            raise TadlError(f"{type(self.model_).__name__} gave a score that is not a number. Try another model.")
+        return scores
 
     def pool(self, scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
         return windows.pool(scores, owners, self.allowance_)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +12,42 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from tadl import presets
+from tadl.atomic import atomic_folder
 from tadl.component import Component
-from tadl.messages import TadlError, excerpt
+from tadl.messages import TadlError, excerpt, log
 
 FORMAT = 1
 TREE, ARRAYS = "detector.json", "arrays.safetensors"
-RUN_FILES = (
-    TREE,
-    ARRAYS,
-    "config.yaml",
-    "metrics.json",
-    "test_scores.csv",
-    "scores.png",
-    "suspects.csv",
-    "logs",
-    "evaluations",
-)
+EVALUATION_FILES = ("metrics.json", "test_scores.csv", "scores.png")
+# What tadl writes about a detector, which would mislead beside another one.
+RECORDS = ["config.yaml", "suspects.csv", "logs/*/metrics*.csv", "logs/*/hparams.yaml", *EVALUATION_FILES]
+RECORDS += [f"evaluations/*/{name}" for name in EVALUATION_FILES]
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / TREE).is_file() and (folder / ARRAYS).is_file()
 
 
 def require_replaceable(folder: Path) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not ((folder / TREE).is_file() and (folder / ARRAYS).is_file()):
+    if not is_run(folder):
         raise TadlError(f"{folder} exists and is not a tadl run, so it is left alone. Choose another folder.")
+
+
+@contextmanager
+def saving(folder: Path) -> Iterator[Path]:
+    """Yields a draft of a run. Of a run that it replaces, only the detector and its records are lost."""
+
+    def outdated(old: Path, new: Path) -> set[Path]:
+        if not is_run(old) or _checksum(old / ARRAYS) == _checksum(new / ARRAYS):
+            return set()
+        log.info(f"This replaces the earlier detector in {folder}, and its results.")
+        return {path for pattern in RECORDS for path in old.glob(pattern)}
+
+    require_replaceable(folder)
+    with atomic_folder(folder, outdated) as draft:
+        yield draft
 
 
 def write(root: Component, folder: Path) -> None:
@@ -64,6 +78,8 @@ def write(root: Component, folder: Path) -> None:
 
 
 def read(folder: Path) -> Any:
+    if not folder.is_dir():
+        raise TadlError(f"There is no folder {folder}, so it is not a tadl run. Give the folder that a fit saved.")
     if not (folder / TREE).is_file():
         raise TadlError(f"{folder} is not a tadl run: there is no {TREE} in it. Give the folder that a fit saved.")
 

@@ -98,7 +98,7 @@ class Wording(Surprise):
         codes, distinct = pd.factorize(np.array(list(chain.from_iterable(found)), object))
         keys = np.array([zlib.crc32(word.encode()) for word in distinct], np.int64)
         general = [[frequencies(code).get(word, 0) for word in distinct] for code in self.languages_]
-        expected = np.array(general).reshape(-1, len(distinct)).max(0, initial=1e-6)
+        expected = np.array(general, float).reshape(-1, len(distinct)).max(0, initial=1e-6)
         return Events(np.repeat(np.arange(len(texts)), [*map(len, found)]), [keys[codes]], expected[codes])
 
     def surprise(self, events: Events, counts: list[np.ndarray]) -> np.ndarray:

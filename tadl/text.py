@@ -1,5 +1,6 @@
 """Words, the 2024 paper's cleaning, and the checks on texts that come in through Python."""
 
+import re
 import string
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -16,12 +17,22 @@ MAX_CHARACTERS = 2_000_000  # a text; a long novel has fewer
 # Chinese and Japanese have no spaces, so each of their characters stands for a word.
 WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+")
 _ASCII_SPACES = str.maketrans({chr(code): " " for code in range(128) if not WORD.match(chr(code))})
+_DAY, _MONTH = "Mon|Tue|Wed|Thu|Fri|Sat|Sun", "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_DATE = rf"\d{{1,4}}[-/.]\w{{1,3}}[-/.]\d{{1,4}}|(({_DAY}),? )?(\d\d? )?({_MONTH}) +\d+(,? \d{{4}})?"
+_TIME = r"\d\d?:\d\d:\d\d([.,]\d+)?(Z| ?[-+]\d\d:?\d\d| [AP]M)?"
+_TIMESTAMP = re.compile(rf"(?<![\w:-])((({_DATE}),?[T :])?{_TIME}|\d{{4}}-\d\d-\d\d([T ]\d\d:\d\d)?)(?![\w-]|:\w)")
+_HINT_OF_TIMESTAMP = re.compile(r"[-:]\d\d[-:]\d")
 _PUNCTUATION_AND_DIGITS = str.maketrans(string.punctuation, " " * len(string.punctuation), string.digits)
 
 
 def words(text: str) -> list[str]:
     lower = text.lower()
     return lower.translate(_ASCII_SPACES).split() if lower.isascii() else WORD.findall(lower)
+
+
+def without_timestamps(text: str) -> str:
+    """Without the dates and times that logs carry, unless nothing else is left."""
+    return (_HINT_OF_TIMESTAMP.search(text) and _TIMESTAMP.sub("", text).strip()) or text
 
 
 @cache

@@ -79,8 +79,10 @@ class Trainable(Component, LightningModule):
             if resume:
                 log.info(f"Resuming {type(self).__name__} from its checkpoint.")
             steps: Any = range(self.steps_per_epoch)
+            # With a generator of its own, the loader leaves the epoch's random numbers alone on a resume.
+            loader = DataLoader(steps, batch_size=None, generator=torch.Generator())
             try:
-                trainer.fit(self, DataLoader(steps, batch_size=None), ckpt_path=resume, weights_only=True)
+                trainer.fit(self, loader, ckpt_path=resume, weights_only=True)
             except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM
                 raise KeyboardInterrupt from None
         self.data, self.trainer = {}, None

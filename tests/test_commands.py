@@ -89,6 +89,14 @@ def test_a_labelled_file_and_then_another(cli):
     assert "has changed since training" in cli("evaluate", "run=run", fails=True)
 
 
+def test_evaluating_spares_other_results_and_notices_training_texts(cli, run):
+    write_csv("a.csv", [["text", "kind"], *([text, "ham"] for text in TICKETS[180:200]), [ODD[0], "spam"]])
+    labelled = ["evaluate", f"run={run}", "data=a.csv", "data.label_column=kind", "normal_class=ham"]
+    assert "10 of these texts were trained on" in cli(*labelled, "out=mine")
+    assert "left alone" in cli(*labelled, f"out={run}", fails=True)
+    assert "left alone" in cli("train", "-m", "seed=0,1", f"out={run}", fails=True)
+
+
 def test_known_anomalies_come_as_a_file_and_suspects_are_listed(cli):
     write_csv("a.csv", [["text"], *zip([*TICKETS, ODD[0]])])
     Path("bad.txt").write_text("\n".join(ODD[1:5]))

@@ -35,7 +35,7 @@ SMALL = {
     "prompt": {"model.normal": "a customer's complaint", "model.source": "google/flan-t5-small"},
 }
 NORMAL, FRESH = word_salad(300, seed=0), word_salad(300, seed=1)
-PROBE = TICKETS[:6] + ODD[:5] + [" ".join(TICKETS[:40])]
+PROBE = TICKETS[:6] + ODD[:5] + [" ".join(TICKETS[:40]), "qwpoeiru", "😀 !!!"]
 MODELS = presets.names("model")
 every_model = pytest.mark.parametrize("name", MODELS)
 

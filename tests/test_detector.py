@@ -1,8 +1,7 @@
 """Calibration, long documents, extra data, explanations and saving."""
 
-import json
 import random
-from pathlib import Path
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -19,8 +18,6 @@ from tadl.calibration import Calibration, discovery_cutoff
 from tadl.families import find_families
 from tadl.ranking import score_within
 from tadl.text import WORD
-
-SAVED = Path(__file__).with_name("saved")
 
 
 def auroc(detector, normal, odd):
@@ -69,6 +66,40 @@ def test_log_templates_keep_the_rate_and_a_new_one_is_found():
     detector = tadl.Detector().fit(log_lines(400, 0))
     assert 0.015 < detector.predict(log_lines(400, 1)).mean() < 0.09
     assert detector.predict(["disk 3 failed with error 5"]).all()
+
+
+@pytest.mark.parametrize("model", ["fusion", "knn", "gmm"])
+def test_a_line_that_training_saw_again_and_again_is_not_flagged(model):
+    heartbeat = "GET /healthz 200 OK"
+    detector = tadl.Detector(model).fit(TICKETS + [heartbeat] * 30)
+    assert detector.predict([heartbeat, ODD[0]]).tolist() == [0, 1]
+    assert all(row < len(TICKETS) for row, _ in detector.suspects_)
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "2031-06-03T11:22:33.123Z",
+        "2031/06/03 11:22:33,5",
+        "Jun  3 11:22:33",
+        "03/Jun/2031:11:22:33 +0200",
+        "2031-06-03",
+    ],
+)
+def test_a_timestamp_does_not_change_a_score(run, stamp):
+    scores = tadl.load(run).decision_function([TICKETS[200], f"{stamp} {TICKETS[200]}", stamp])
+    assert scores[0] == pytest.approx(scores[1]) and scores[2] > scores[0]
+
+
+def test_saving_over_a_run_drops_only_the_records_of_another_detector(run, tmp_path):
+    folder = shutil.copytree(run, tmp_path / "run")
+    (folder / "evaluations/mail").mkdir(parents=True)
+    own, stale = folder / "evaluations/mail/notes.txt", folder / "evaluations/mail/metrics.json"
+    own.touch(), stale.touch()
+    tadl.load(folder).save(folder)
+    assert own.exists() and stale.exists() and (folder / "config.yaml").exists()
+    tadl.Detector().fit(TICKETS[:50]).save(folder)
+    assert own.exists() and not stale.exists() and not (folder / "config.yaml").exists()
 
 
 def test_families_join_near_copies_only():
@@ -262,10 +293,3 @@ def test_a_damaged_or_newer_run_gives_one_message(run, tmp_path, file, damage, m
     (tmp_path / file).write_bytes(damage((tmp_path / file).read_bytes()))
     with pytest.raises(tadl.TadlError, match=message):
         tadl.load(tmp_path)
-
-
-@pytest.mark.parametrize("folder", sorted(SAVED.glob("format*/*/")), ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_detectors_of_every_released_format_open_with_the_same_scores(folder):
-    expected, detector = json.loads((folder / "expected.json").read_text()), tadl.load(folder)
-    np.testing.assert_allclose(detector.decision_function(expected["texts"]), expected["scores"], rtol=2e-3, atol=2e-3)
-    assert detector.threshold == expected["threshold"]

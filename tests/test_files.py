@@ -89,11 +89,19 @@ def test_typed_lines_keep_their_commas_and_quotes(name, tmp_path):
     assert texts_of(tmp_path / name) == lines
 
 
+def test_a_nearly_empty_column_is_not_taken_for_the_text(tmp_path):
+    rows = [["Issue", "Comment"], *([text, "Called the customer back" * (at < 2)] for at, text in enumerate(TICKETS))]
+    with pytest.raises(tadl.TadlError, match="one of: Issue, Comment"):
+        texts_of(write_csv(tmp_path / "a.csv", rows))
+
+
 def test_other_formats(tmp_path, monkeypatch):
     frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
     frame.to_parquet(tmp_path / "a.parquet")
     frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     frame.to_json(tmp_path / "a.json", orient="records", indent=2)
+    frame.to_json(tmp_path / "columns.json")
+    (tmp_path / "api.json").write_text(json.dumps({"message": "ok", "tickets": frame.to_dict("records")}, indent=1))
     write_csv(tmp_path / "excel.txt", ROWS, "utf-16", delimiter="\t")
     (tmp_path / "folder").mkdir()
     for number, text in enumerate(TEXTS):
@@ -248,3 +256,10 @@ def test_the_report_in_a_browser(cli, run, tmp_path):
     seen = json.loads(unquote(b64decode(page.split("<body>")[1].split("<")[0])))
     assert seen["title"].startswith("a.csv") and seen["images"] == 0 and seen["marks"] > 0 and markup in seen["all"]
     assert seen["searched"] == recipes[:1] and sorted(seen["grouped"]) == sorted(recipes)
+
+
+def test_ranking_flags_tied_copies_and_passes_over_a_heartbeat(cli):
+    write_csv("a.csv", [["text"], *([text] for text in TICKETS[:100] + [ODD[0]] * 12 + ["Health check OK"] * 100)])
+    cli("score", "data=a.csv")
+    flagged = {row["text"] for row in read_csv("a-scored.csv") if row["anomaly"] == "1"}
+    assert ODD[0] in flagged and "Health check OK" not in flagged

@@ -5,3 +5,4 @@ wording: 0.2
 form_margin: 1.75  # how far form must stand out, in standard deviations, to count as much as meaning
 known: 0.7      # the weight of likeness to known anomalies
 distrust: 0.1   # share of the training texts, the oddest, whose say is reduced
+timestamps: false  # whether they are read. Every later log line has a new one, and would look odd

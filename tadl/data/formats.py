@@ -13,12 +13,13 @@ from typing import Any
 import chardet
 import numpy as np
 
-from tadl.data.layout import Row
+from tadl.data.layout import TEXT_NAMES, Row, holds_name
 from tadl.messages import TadlError
 from tadl.text import MAX_CHARACTERS
 
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
 MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB
+BYTE_ORDER_MARK = "\ufeff"
 MAX_LINE = 4 * MAX_CHARACTERS
 ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "cp850", "cp874"),
@@ -41,7 +42,7 @@ def lines(path: Path, encoding: str) -> Iterator[str]:
             for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
                     raise TadlError(f"Line {number} of {path} is over {MAX_LINE:,} characters. Split it.")
-                yield line.removeprefix("\ufeff")
+                yield line.removeprefix(BYTE_ORDER_MARK)
     except (UnicodeError, LookupError) as error:
         raise TadlError(f"{path} is not {encoding} text. Save it as UTF-8, or set data.encoding.") from error
 
@@ -82,14 +83,34 @@ def is_well_quoted(path: Path, encoding: str, separator: str) -> bool:
 
 
 def json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
-    """JSON Lines, or one JSON array. A record that is not an object is the text itself."""
-    is_array = next((line for line in lines(path, encoding) if line.strip()), "").lstrip().startswith("[")
-    for number, line in enumerate([path.read_text(encoding=encoding)] if is_array else lines(path, encoding), 1):
+    """JSON Lines, or one JSON document. A record that is not an object is the text itself."""
+    with path.open(encoding=encoding) as file:
+        first, _, rest = file.read(MAX_LINE).removeprefix(BYTE_ORDER_MARK).lstrip().partition("\n")
+    is_document = not rest.strip() or first[0] == "[" or first.rstrip()[-1] in "[{,"
+    for number, line in enumerate([path.read_text(encoding=encoding)] if is_document else lines(path, encoding), 1):
         try:
-            records = json.loads(line if is_array else f"[{line}]", strict=False)
+            values = json.loads(f"[{line.removeprefix(BYTE_ORDER_MARK)}]", strict=False)
         except (ValueError, RecursionError) as error:
             raise TadlError(f"Line {number} of {path} is not JSON ({error}). Give one object a line.") from error
-        yield from (record if isinstance(record, dict) else {"text": record} for record in records)
+        for record in _unwrapped(path, values[0]) if is_document and len(values) == 1 else values:
+            yield record if isinstance(record, dict) else {"text": record}
+
+
+def _unwrapped(path: Path, document: Any) -> list[Any]:
+    """The records of an array, of an API's {"tickets": [...]}, or of a table saved column by column."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    nested = {key: value for key, value in document.items() if isinstance(value, list | dict) and value}
+    arrays = [value for value in nested.values() if isinstance(value, list)]
+    tables = [array for array in arrays if isinstance(array[0], dict) and holds_name([*array[0]], TEXT_NAMES)]
+    if not tables and (not nested or holds_name([*document.keys() - nested.keys()], TEXT_NAMES)):
+        return [document]
+    if len(tables or arrays) == 1:
+        return (tables or arrays)[0]
+    columns = [value.values() if isinstance(value, dict) else value for value in nested.values()]
+    if tables or len(nested) < len(document) or len({*map(len, columns)}) > 1:
+        raise TadlError(f"The records of {path} could be any of: {', '.join(nested)}. Save one of them as an array.")
+    return [dict(zip(nested, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def parquet(path: Path) -> tuple[Any, Iterator[Row]]:

@@ -77,7 +77,9 @@ def find_text(path: Path, columns: list[str], rows: list[Row], label: str | None
     used = [at for at in others if cells[at]]
     likely = [at for at in used if sum(map(_is_prose, cells[at])) > len(cells[at]) / 3] or used
     plain = [at for at in others if fold(columns[at]) == "text"]
-    candidates = plain or [at for at in likely if fold(columns[at]) in TEXT_NAMES] or likely
+    fullest = max((len(cells[at]) for at in likely), default=0)
+    named = [at for at in likely if fold(columns[at]) in TEXT_NAMES and len(cells[at]) > fullest / 2]
+    candidates = plain or named or likely
     if len(candidates) != 1:
         listed = ", ".join(excerpt(columns[at], 40) for at in (likely or others)[:20])
         raise TadlError(f"Which column of {path} holds the text? Set data.text_column to one of: {listed}.")

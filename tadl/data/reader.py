@@ -93,8 +93,9 @@ def _open(path: Path, data: dict[str, Any], names: set[str]) -> Table:
     encoding = data["encoding"] or formats.encoding_of(path)
     if not data["encoding"] and not encoding.lower().startswith("utf"):
         log.info(f"Reading {path.name} as {encoding}. If its accents look wrong, set data.encoding.")
-    start = [line[:5000] for line in head((line for line in formats.lines(path, encoding) if line.strip()), 60)]
-    if kind in ("jsonl", "ndjson", "json") or (not kind and "".join(start).lstrip().startswith('{"')):
+    is_json = kind in ("jsonl", "ndjson", "json")  # which may be one very long line
+    start = [] if is_json else [line[:5000] for line in head(filter(str.strip, formats.lines(path, encoding)), 60)]
+    if is_json or (not kind and "".join(start).lstrip().startswith('{"')):
         keys = list({key: None for record in formats.json_records(path, encoding) for key in record})
         return Table(path, keys, lambda: ([*map(each.get, keys)] for each in formats.json_records(path, encoding)))
     # Any other file is a text a line, unless it starts with a header.

@@ -15,6 +15,7 @@ from tadl.experiments.config import Config
 from tadl.experiments.plotting import picture
 from tadl.experiments.runs import read_config
 from tadl.messages import TadlError, excerpt, log
+from tadl.storage import is_run
 
 
 @dataclass
@@ -99,14 +100,24 @@ def evaluate(options: Config, other_data: bool) -> None:
     if options["false_alarm_rate"] is not None:
         detector.set_false_alarm_rate(options["false_alarm_rate"])
     test = _other_test(options, trained, detector) if other_data else _own_test(options, trained, detector)
-    evaluation = Evaluation.of(detector, test)
     name = Path(options["names"]["data"]).stem if other_data else f"rate-{detector.false_alarm_rate:g}"
     out = Path(options["out"]).expanduser() if options["out"] else run if is_own else run / "evaluations" / name
-    if out == run and (run / "metrics.json").is_file():  # training adds figures that only it can know
+    in_place = is_own and out.resolve() == run.resolve()
+    if not in_place and (is_run(out) or ((out / "metrics.json").exists() and not (out / "test_scores.csv").exists())):
+        raise TadlError(f"{out} holds other results, so it is left alone. Choose another out=.")
+    evaluation = Evaluation.of(detector, test)
+    if other_data and (seen := _count_trained(detector, test)):
+        log.info(f"Warning: {seen:,} of these texts were trained on, which flatters the figures. Remove them.")
+    if in_place and (run / "metrics.json").is_file():  # training adds figures that only it can know
         evaluation.metrics = json.loads((run / "metrics.json").read_text(encoding="utf-8")) | evaluation.metrics
     evaluation.show(examples=8)
     evaluation.write(out, with_text=detector.keep_text)
     log.info(f"Wrote metrics.json, test_scores.csv and scores.png in {out}")
+
+
+def _count_trained(detector: Detector, test: Labelled) -> int:
+    trained = set(detector.pipeline.normal.texts)
+    return sum(text in trained for text in detector.pipeline.accept(test.texts)) if trained else 0
 
 
 def _own_test(options: Config, trained: Config, detector: Detector) -> Labelled:

@@ -18,6 +18,7 @@ from tadl.atomic import atomic_file
 from tadl.data.writer import write_rows
 from tadl.experiments.config import Config, Overrides, configure, identity
 from tadl.messages import TadlError, Unavailable, excerpt, import_extra, log, unknown
+from tadl.storage import is_run
 
 Result = dict[str, Any]
 _FITTED: dict[str, Any] = {}  # encoders and transforms that this process's later jobs can reuse
@@ -43,7 +44,8 @@ class Runner:
     """Keeps each job's result in `out`/jobs, so that a rerun repeats only what did not finish."""
 
     def __init__(self, out: Path, save_runs: bool) -> None:
-        if out.exists() and not (out.is_dir() and ((out / "jobs").is_dir() or not (out / "results.csv").exists())):
+        foreign = (out / "results.csv").exists() and not (out / "jobs").is_dir()
+        if foreign or out.is_file() or is_run(out):
             raise TadlError(f"{out} holds other results, or is a file, so it is left alone. Choose another out=.")
         self.out, self.save_runs = out, save_runs
 
@@ -70,7 +72,9 @@ class Runner:
                 draft.write_text(json.dumps(result), encoding="utf-8")
             settings = " ".join(f"{key}={job.overrides[key]}" for key in varied if key in job.overrides)
             outcome = (
-                f"AUROC {result['auroc']:.4f}" if "auroc" in result else f"{result['status']} {result.get('error', '')}"
+                f"test AUROC {result['auroc']:.4f}"
+                if "auroc" in result
+                else f"{result['status']} {result.get('error', '')}"
             )
             log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140)}: {excerpt(outcome, 200)}")
 

@@ -70,7 +70,7 @@ def _explained(explanation: Explanation) -> dict[str, Any]:
 
 def _groups(detector: Detector, flagged: list[Explanation]) -> list[dict[str, Any]]:
     """Flagged texts that resemble each other, named by the words that they share."""
-    passages = [each.text[slice(*each.passage)] for each in flagged]
+    passages = [detector.pipeline.model_.prepare(each.text[slice(*each.passage)]) for each in flagged]
     if len(passages) < 2 or not any(map(words, passages)):
         return []
     bags = TfidfVectorizer(analyzer=words)

@@ -1,5 +1,6 @@
 """`tadl score`: one pass over a file scores it, and a second copies its rows out with their scores."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterator
@@ -138,6 +139,8 @@ def _judge(detector: Detector, table: Table, discovery: float | None, adapted: b
             f"Flagged {(scores > threshold).sum():,} at a false discovery rate of {discovery:g}: "
             f"about {discovery:.0%} of the flags, at most, should be false. Threshold: {threshold!r}"
         )
+        if not cutoff and (fewest := math.ceil(total / discovery / (len(calibration.scores) + 1))) > 1:
+            summary.append(f"With this few training texts, none is flagged unless {fewest:,} stand out. Train on more.")
     else:
         summary.append(
             f"Flagged {flagged:,} ({flagged / max(1, total):.1%}); about {rate * total:,.0f} would be by chance, "
@@ -158,7 +161,8 @@ def _rank(template: Detector, table: Table, explainable: bool) -> tuple[Verdict,
     scores[filled] = score_within(template, texts[filled])
     rising, rate = np.sort(scores[filled]), template.false_alarm_rate
     p_values = np.where(filled, 1 - np.searchsorted(rising, scores) / len(rising), np.nan)
-    threshold = float(rising[-1 - int(rate * len(rising))])
+    below = rising[rising < rising[-max(1, int(rate * len(rising)))]]  # copies tie, and are flagged together
+    threshold = float(below[-1] if len(below) else rising[-1])
     summary = [
         *_counts(scores),
         f"With no run, the file was ranked against itself. The oddest {rate:.0%} ({(scores > threshold).sum():,}) are "

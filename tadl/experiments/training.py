@@ -13,7 +13,6 @@ from typing import Any
 import yaml
 
 from tadl import storage
-from tadl.atomic import atomic_folder
 from tadl.data.splits import Split, is_file, load_split, read_rows
 from tadl.data.writer import write_rows
 from tadl.detector import Detector
@@ -135,8 +134,7 @@ def _save(
     if is_file(config["data"]) and suspects:
         log.info("The oddest training texts. If they are not normal, remove them and train again:")
         log.info("\n".join(f"  record {record:<6} {excerpt(text)}" for record, _, text in suspects[:5]))
-    storage.require_replaceable(out)
-    with atomic_folder(out, storage.RUN_FILES) as draft:
+    with storage.saving(out) as draft:
         detector.write_into(draft, out)
         (draft / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
         if is_file(config["data"]) and suspects:

@@ -16,6 +16,10 @@ class Model(Component):
     leaves_out: ClassVar[int] = 0  # how many texts `score_left_out` scores cheaply, so that none is held out
     uses_anomalies: ClassVar[bool] = False  # learns from `context.anomalies`
 
+    def prepare(self, text: str) -> str:
+        """The part of a text that is judged."""
+        return text
+
     @property
     def most_documents(self) -> int | None:
         """A larger training set is sampled before it is encoded."""

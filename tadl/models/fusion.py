@@ -15,6 +15,7 @@ from tadl.models import Model
 from tadl.neighbours import Index
 from tadl.statistics import mean_and_covariance, mean_and_scale
 from tadl.surprise import Form, Surprise, Wording
+from tadl.text import without_timestamps
 
 
 class Likeness(Component):
@@ -48,6 +49,10 @@ class Fusion(Model):
     form_margin: NonNegative
     known: NonNegative
     distrust: Share
+    timestamps: bool
+
+    def prepare(self, text: str) -> str:
+        return text if self.timestamps else without_timestamps(text)
 
     def fit(self, batch: Batch, context: Context) -> None:
         self.index_ = Index().fit(batch.vectors, batch.families, context.seed)
