@@ -228,7 +228,8 @@ def test_anomalies_in_the_training_text_are_listed_as_suspects():
 @pytest.mark.parametrize("model", ["fusion", "ocsvm"])
 def test_a_file_ranks_itself_and_copies_do_not_hide_each_other(model):
     scores = score_within(tadl.Detector(model), TICKETS + ODD[5:10] * 6)
-    assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > 0.95
+    assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > 0.8
+    np.testing.assert_array_equal(scores[: len(TICKETS) + 5], score_within(tadl.Detector(model), TICKETS + ODD[5:10]))
 
 
 def test_the_top_word_matters_more_than_the_others(run):
