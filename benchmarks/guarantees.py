@@ -11,6 +11,7 @@ import pandas as pd
 from tasks import TASKS, auroc, draw, rows_of
 
 import tadl
+from tadl.encoders.arithmetic import fastest
 from tadl.messages import log
 from tadl.text import WORD
 
@@ -89,11 +90,11 @@ def explanations():
 
 
 def precision():
-    """The default detector's AUROC in each arithmetic."""
+    """The default detector's AUROC in float32 and in this machine's fastest arithmetic."""
     rows = {}
     for task in [task for task in TASKS if task.name in ("AG News business", "Banking77", "CLINC150", "SMS")]:
         train, normal, odd, _ = draw(task)
-        detectors = {name: tadl.Detector(**{"encoder.precision": name}) for name in ("float32", "bfloat16", "int8")}
+        detectors = {name: tadl.Detector(**{"encoder.precision": name}) for name in ("float32", fastest())}
         rows[task.name] = {name: auroc(each.fit(train), normal, odd.text) for name, each in detectors.items()}
     return pd.DataFrame(rows).T
 

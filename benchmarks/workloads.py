@@ -60,6 +60,7 @@ def timed(work):
 def _import_everything():
     import transformers.models.bert.modeling_bert  # noqa: F401
 
+    import tadl.detector
     import tadl.encoders.transformer
     import tadl.training
 
@@ -185,10 +186,10 @@ def peer_commands(train, test, only=None):
     start = "import pickle, pandas as pd; from pyod.models.embedding import EmbeddingOD\n"
     Path("fit.py").write_text(
         start + "detector = EmbeddingOD.for_text('fast').fit(pd.read_csv('train.csv').text.tolist())\n"
-        "pickle.dump(detector, open('run', 'wb'))"
+        "pickle.dump(detector, open('peer.pkl', 'wb'))"
     )
     Path("score.py").write_text(
-        start + "rows = pd.read_csv('test.csv'); detector = pickle.load(open('run', 'rb'))\n"
+        start + "rows = pd.read_csv('test.csv'); detector = pickle.load(open('peer.pkl', 'rb'))\n"
         "rows.assign(score=detector.decision_function(rows.text.tolist())).to_csv('scored.csv')"
     )
     return _time_commands(train, test, ["fit.py"], ["score.py"], only)

@@ -11,6 +11,7 @@ from tadl.batch import sample_rows
 from tadl.text import words
 
 OTHER = "other"  # a script that no word list covers, such as Thai
+_NOT_PROSE = regex.compile(r"[\d_]")
 _LATIN = regex.compile(r"\p{Latin}")
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
@@ -28,11 +29,12 @@ def in_other_script(text: str) -> bool:
 def languages(texts: list[str]) -> list[str]:
     """The codes of the languages that a twentieth or more of the texts are in, commonest first."""
     sample = [texts[row][:500] for row in sample_rows(len(texts), 300, seed=0)]
-    tokens = [[word for word in words(text) if not regex.search(r"[\d_]", word)] for text in sample]
+    tokens = [[word for word in words(text) if word.isalpha() or not _NOT_PROSE.search(word)] for text in sample]
+    english = frequencies("en")
     doubtful = [
         (text, found)
         for text, found in zip(sample, tokens, strict=True)
-        if sum(frequencies("en").get(word, 0) > 3e-6 for word in found) < 0.7 * len(found)
+        if sum(english.get(word, 0) > 3e-6 for word in found) < 0.7 * len(found)
     ]
     if len(doubtful) < len(sample) / 20:
         return ["en"]  # spares loading every other list

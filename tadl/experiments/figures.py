@@ -22,7 +22,8 @@ def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
     height = 1.3 + 0.36 * len(hues) if kind == "heat" else 3.1
     with picture(path, across * width + 1.4, down * height, also=".pdf") as figure:
         for number, (title, part) in enumerate(panels, 1):
-            axes = figure.add_subplot(down, across, number, polar=kind == "radar")
+            first = figure.axes[0] if figure.axes and kind == "box" else None
+            axes = figure.add_subplot(down, across, number, polar=kind == "radar", sharey=first)
             _KINDS[kind](axes, part, hues, spec)
             axes.set_title(str(title), pad=16 if kind == "radar" else 6)
         if kind != "heat" and hues != [""]:
