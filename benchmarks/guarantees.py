@@ -1,10 +1,15 @@
 """What tadl promises beside accuracy and speed, measured on the corpora under TADL_DATA_DIR.
 
-python benchmarks/guarantees.py [false_alarms] [long_documents] [explanations] [precision]
+python benchmarks/guarantees.py [false_alarms] [long_documents] [explanations] [precision] [views]
 """
 
+import cProfile
 import logging
+import os
+import pstats
 import sys
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -99,8 +104,22 @@ def precision():
     return pd.DataFrame(rows).T
 
 
+def views():
+    """The time of fusion's wording and form views, as a share of the encoder's, over a fit and a scoring."""
+    rows = {}
+    for task in [task for task in TASKS if task.name in ("Banking77", "AG News business", "Yelp")]:
+        train, normal, *_ = draw(task)
+        tadl.Detector().fit(train[:30])  # loads the encoder
+        with patch.dict(os.environ, TADL_CACHE_GB="0"), cProfile.Profile() as profile:
+            tadl.Detector().fit(train).decision_function(normal)
+        seconds = {(Path(file).stem, name): each[3] for (file, _, name), each in pstats.Stats(profile).stats.items()}
+        extra = seconds["fusion", "_fit_views"] + seconds["surprise", "score"]
+        rows[task.name] = {"share": extra / seconds["transformer", "encode"]}
+    return pd.DataFrame(rows).T
+
+
 if __name__ == "__main__":
     log.setLevel(logging.WARNING)
-    for measure in (false_alarms, long_documents, explanations, precision):
+    for measure in (false_alarms, long_documents, explanations, precision, views):
         if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
             print(f"{measure.__doc__}\n\n{measure().to_markdown(floatfmt='.2f')}\n", flush=True)

@@ -1,5 +1,7 @@
 """The `tadl` command. Each subcommand checks its keys before it imports anything heavy."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -153,6 +155,9 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack some of the texts' characters
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed, as on Ctrl-C
+    # Torch and transformers make millions of lasting objects. Collecting among them is a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         if arguments[0] not in COMMANDS:
             raise unknown("command", arguments[0], COMMANDS)

@@ -91,7 +91,8 @@ def json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
         try:
             values = json.loads(f"[{line.removeprefix(BYTE_ORDER_MARK)}]", strict=False)
         except (ValueError, RecursionError) as error:
-            raise TadlError(f"Line {number} of {path} is not JSON ({error}). Give one object a line.") from error
+            place = path if is_document else f"Line {number} of {path}"
+            raise TadlError(f"{place} is not JSON ({error}). Give an array, or one object a line.") from error
         for record in _unwrapped(path, values[0]) if is_document and len(values) == 1 else values:
             yield record if isinstance(record, dict) else {"text": record}
 
