@@ -229,6 +229,12 @@ def test_a_fasttext_binary_is_read(tmp_path):
     )
 
 
+@pytest.mark.parametrize("model", ["lsa", "tonmf"])
+def test_unseen_words_add_to_a_residual(model):
+    plain, longer = tadl.Detector(model).fit(TICKETS).decision_function(["my order", "my order zebra quark"])
+    assert longer > plain
+
+
 @pytest.mark.parametrize(
     ("model", "encoder"), [("knn", "ppmi"), ("ocsvm", "tfidf"), ("lsa", "counts"), ("cvdd", "ppmi")]
 )

@@ -29,7 +29,6 @@ grids:
     method: prompt
     data: sample
     model: prompt
-    model.source: google/flan-t5-small
     model.normal: a customer's message to an online shop
 tables:
   - {title: AUROC, rows: [method], columns: task, intervals: true}

@@ -1,5 +1,6 @@
 """Bags of words: tf-idf at unit length, or plain counts."""
 
+import math
 from collections import Counter
 from typing import ClassVar, Literal
 
@@ -23,9 +24,15 @@ class TfIdf(Encoder):
         seen = Counter(word for text in texts for word in set(words(text)))
         if not seen:
             raise TadlError("The training texts hold no words. Choose a transformer encoder.")
-        self.words_ = sorted(seen, key=lambda word: (-seen[word], word))[: self.max_words]
+        ranked = sorted(seen, key=lambda word: (-seen[word], word))
+        self.words_, self.rare_words_ = ranked[: self.max_words], ranked[self.max_words :]
         self.idf_ = 1 + np.log((1 + len(texts)) / np.array([1 + seen[word] for word in self.words_], np.float32))
 
     def encode(self, texts: list[str]) -> np.ndarray:
         counts = CountVectorizer(analyzer=words, vocabulary=self.words_, dtype=np.float32).transform(texts).toarray()
-        return counts if self.weighting == "count" else unit_length(counts * self.idf_)
+        if self.weighting == "tfidf":
+            return unit_length(counts * self.idf_)
+        # A last column stands for all unseen words, which no factorisation of the training counts can explain.
+        seen = {*self.words_, *self.rare_words_}
+        unseen = [math.hypot(*Counter(word for word in words(text) if word not in seen).values()) for text in texts]
+        return np.column_stack([counts, np.array(unseen, np.float32) * counts.any(1)])

@@ -128,7 +128,8 @@ def build(results: pd.DataFrame, spec: Spec) -> Table | None:
 def _rank_test(rows: pd.DataFrame, spec: Spec) -> Table | None:
     """Friedman's test over the tasks that every method finished, with Nemenyi's critical difference."""
     [method] = spec["rows"]
-    blocks = rows.dropna(subset="value").pivot_table("value", [*TASK, *spec["columns"]], method, sort=False).dropna()
+    blocks = rows.dropna(subset="value").pivot_table("value", [*TASK, *spec["columns"]], method, sort=False)
+    blocks = blocks.loc[:, blocks.count() > len(blocks) / 2].dropna()  # without methods that ran on few tasks
     count, methods = blocks.shape
     if count < 2 or methods < 3:
         return None
