@@ -18,7 +18,6 @@ from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
 
 from tadl import hardware
 from tadl.cache import digest
@@ -78,11 +77,8 @@ class Trainable(Component, LightningModule):
             resume = checkpoint if checkpoint and checkpoint.exists() else None
             if resume:
                 log.info(f"Resuming {type(self).__name__} from its checkpoint.")
-            steps: Any = range(self.steps_per_epoch)
-            # With a generator of its own, the loader leaves the epoch's random numbers alone on a resume.
-            loader = DataLoader(steps, batch_size=None, generator=torch.Generator())
-            try:
-                trainer.fit(self, loader, ckpt_path=resume, weights_only=True)
+            try:  # not a DataLoader, which draws a random number at another moment on a resume
+                trainer.fit(self, np.arange(self.steps_per_epoch), ckpt_path=resume, weights_only=True)
             except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM
                 raise KeyboardInterrupt from None
         self.data, self.trainer = {}, None
