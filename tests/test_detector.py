@@ -225,10 +225,10 @@ def test_anomalies_in_the_training_text_are_listed_as_suspects():
     assert sum(position >= len(TICKETS) for position in suspects) >= 6
 
 
-@pytest.mark.parametrize("model", ["fusion", "ocsvm"])
-def test_a_file_ranks_itself_and_copies_do_not_hide_each_other(model):
+@pytest.mark.parametrize(("model", "least"), [("fusion", 0.95), ("ocsvm", 0.8)])
+def test_a_file_ranks_itself_and_copies_do_not_hide_each_other(model, least):
     scores = score_within(tadl.Detector(model), TICKETS + ODD[5:10] * 6)
-    assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > 0.8
+    assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > least
     np.testing.assert_array_equal(scores[: len(TICKETS) + 5], score_within(tadl.Detector(model), TICKETS + ODD[5:10]))
 
 
