@@ -9,19 +9,20 @@ from tadl.batch import Documents, select
 from tadl.detector import Detector
 from tadl.families import find_families, fingerprints, recurs
 from tadl.messages import TadlError
+from tadl.pipeline import Pipeline
 
 FOLDS = 5
 
 
 def score_within(template: Detector, texts: Any) -> np.ndarray:
-    given = template.new_pipeline().accept(texts)
+    pipeline = template.new_pipeline()
+    given = pipeline.accept(texts)
     _, firsts, copies = np.unique(fingerprints(given), return_index=True, return_inverse=True)
-    scores = _score_distinct(template, select(given, firsts))
+    scores = _score_distinct(template, pipeline, select(given, firsts))
     return np.where(recurs(copies), np.minimum(scores[copies], np.median(scores)), scores[copies])
 
 
-def _score_distinct(template: Detector, documents: Documents) -> np.ndarray:
-    pipeline = template.new_pipeline()
+def _score_distinct(template: Detector, pipeline: Pipeline, documents: Documents) -> np.ndarray:
     families = np.unique(find_families(documents), return_inverse=True)[1]
     if families.max() + 1 < 2 * FOLDS:
         raise TadlError(f"Ranking a file by itself needs at least {2 * FOLDS} distinct texts. Give more, or a run=.")

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -33,6 +34,10 @@ class TfIdf(Encoder):
         if self.weighting == "tfidf":
             return unit_length(counts * self.idf_)
         # A last column stands for all unseen words, which no factorisation of the training counts can explain.
-        seen = {*self.words_, *self.rare_words_}
+        seen = self._seen
         unseen = [math.hypot(*Counter(word for word in words(text) if word not in seen).values()) for text in texts]
         return np.column_stack([counts, np.array(unseen, np.float32) * counts.any(1)])
+
+    @cached_property
+    def _seen(self) -> set[str]:
+        return {*self.words_, *self.rare_words_}

@@ -168,7 +168,7 @@ def _dense_layers(pretrained: Pretrained) -> nn.Module:
     """The layers that some sentence encoders, such as LaBSE, put after pooling."""
     layers = nn.Sequential()
     for path in _modules(pretrained, "Dense"):
-        config, weights = (pretrained.json(f"{path}/config.json"), pretrained.folder / path / "model.safetensors")
+        config, weights = pretrained.json(f"{path}/config.json"), pretrained.folder / path / "model.safetensors"
         if not weights.is_file():
             raise TadlError(f"{pretrained.source} lacks {path}/model.safetensors. Save it again with safetensors.")
         linear = nn.Linear(config["in_features"], config["out_features"], config["bias"])

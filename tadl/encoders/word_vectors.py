@@ -37,7 +37,8 @@ class WordVectors(Encoder):
             self.weights_ += np.log((1 + len(texts)) / np.array([1 + seen[word] for word in [*self.words_, ""]]))
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        vectors, guesses = (np.zeros((len(texts), self.table_.shape[1]), np.float32), dict[str, np.ndarray | None]())
+        vectors = np.zeros((len(texts), self.table_.shape[1]), np.float32)
+        guesses: dict[str, np.ndarray | None] = {}
         for row, text in enumerate(texts):
             ids, matrix = self._look_up(words(text), guesses)
             vectors[row] = self.weights_[ids] @ matrix / self.weights_[ids].sum()

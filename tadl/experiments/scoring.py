@@ -128,7 +128,7 @@ def _judge(detector: Detector, table: Table, discovery: float | None, adapted: b
     summary = [*_counts(scores), *_notes(caught)]
     if not detector.calibration:
         return Verdict(scores, None, None, np.empty(0), [*summary, "This run has calibration=0: scores, but no flags."])
-    calibration, rate, total = (detector.calibrated(adapted), detector.false_alarm_rate, np.isfinite(scores).sum())
+    calibration, rate, total = detector.calibrated(adapted), detector.false_alarm_rate, np.isfinite(scores).sum()
     p_values = calibration.p_values(scores)
     threshold = calibration.threshold(rate)
     flagged = int((scores > threshold).sum())

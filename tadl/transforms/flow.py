@@ -44,7 +44,7 @@ class Step(nn.Module):
         self.norm, self.halves = ActNorm(width), [width // 2, width - width // 2]
         linears = [nn.Linear(self.halves[0], hidden, False), nn.Linear(hidden, hidden, False)]
         self.hidden = nn.Sequential(*[part for linear in linears for part in (linear, ActNorm(hidden), nn.ReLU())])
-        self.out, self.out_scale = (nn.Linear(hidden, self.halves[1]), nn.Parameter(torch.zeros(self.halves[1])))
+        self.out, self.out_scale = nn.Linear(hidden, self.halves[1]), nn.Parameter(torch.zeros(self.halves[1]))
         for linear in linears:
             nn.init.normal_(linear.weight, std=0.05)
         for weight in self.out.parameters():
