@@ -3,6 +3,9 @@ defaults: [_named, _self_]
 name: 20newsgroups
 family: topic
 source: newsgroups
+hub: SetFit/20_newsgroups
+revision: "f1b91292074e7cfb69be58b642d583ec262f30ed"
+label_column: label_text
 clean: auto
 groups:
   comp: [comp.graphics, comp.os.ms-windows.misc, comp.sys.ibm.pc.hardware, comp.sys.mac.hardware, comp.windows.x]

@@ -3,6 +3,7 @@ defaults: [_mteb, _self_]
 name: tenkgnad
 family: topic
 hub: mteb/TenKGnadClassification
+revision: "ae9862bbcddc27b4bd93e2a7b463b7b5d05c6c55"
 language: de
 languages: [de]
 normal: [0, 4]
