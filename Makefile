@@ -5,20 +5,25 @@ BIN := .venv/bin
 
 .PHONY: demo test
 
-demo: .venv/.installed
+demo: .venv/.core
 	$(BIN)/python train.py out=runs/demo
 	$(BIN)/python evaluate.py run=runs/demo
 	$(BIN)/tadl score run=runs/demo data=tadl/data/sample/test.csv out=runs/demo/scored.csv report=runs/demo/report.html
 
-test: .venv/.installed
+test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 --dist loadgroup
 
-.venv/.installed: pyproject.toml
+# Only wheels and plain Python. The tests' extras include fastText, which needs a C++ compiler.
+.venv/.core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: .venv/.core
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

@@ -15,10 +15,10 @@ def __getattr__(name: str) -> Any:
     if name in _CORE:
         return getattr(import_module(_CORE[name]), name)
     presets = import_module("tadl.presets")
-    if name in presets.classes():
-        return presets.import_class(presets.classes()[name]["_target_"])
+    if name in presets.exported():
+        return presets.import_class(presets.exported()[name])
     raise AttributeError(f"module 'tadl' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*_CORE, *import_module("tadl.presets").classes()]
+    return [*_CORE, *import_module("tadl.presets").exported()]

@@ -31,11 +31,15 @@ class Rows(NamedTuple):
     def take(self, rows: np.ndarray) -> "Rows":
         return Rows(self.vectors[rows], self.views[rows])
 
+    @staticmethod
+    def join(parts: list["Rows"]) -> "Rows":
+        return Rows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
 
 class Adaptation(Component):
     def fit(self, normal: Rows, pool: Rows) -> np.ndarray:
         """Returns the pool's neighbourhood features, each of which leaves its own row out."""
-        vectors, views = (np.concatenate(pair) for pair in zip(normal, pool, strict=True))
+        vectors, views = Rows.join([normal, pool])
         pooled = np.arange(len(vectors)) >= len(normal.vectors)
         self.index_ = Index().fit(vectors)
         rows = self.index_.search_own(np.arange(len(vectors)), NEIGHBOURS)[1]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,9 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from tadl.batch import chunks
+from tadl.component import NonNegative, checked
+
+_SEAL_BYTES = 4
 
 
 def folder() -> Path:
@@ -45,26 +49,38 @@ def cached_table(recipe: Any, width: int, compute: Callable[[], np.ndarray]) -> 
 
 
 def _limit() -> float:
-    return float(os.environ.get("TADL_CACHE_GB", 4)) * 2**30
+    return checked("TADL_CACHE_GB", os.environ.get("TADL_CACHE_GB") or 4, NonNegative) * 2**30
+
+
+def _seal(key: bytes, value: bytes | memoryview) -> bytes:
+    """Ends each entry, as SQLite does not notice damage inside a value."""
+    return zlib.crc32(value, zlib.crc32(key)).to_bytes(_SEAL_BYTES)
 
 
 @contextmanager
 def _transaction() -> Iterator[sqlite3.Connection]:
     folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder() / "arrays.sqlite", timeout=60)) as database, database:
-        database.execute("PRAGMA synchronous=OFF")
-        database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB UNIQUE, value BLOB)")
-        yield database
+    path = folder() / "arrays.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database, database:
+            database.execute("PRAGMA synchronous=OFF")
+            database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB UNIQUE, value BLOB)")
+            yield database
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            path.unlink()  # or it would stay useless
+        raise
 
 
 # A full, read-only or damaged cache only costs time, so its errors are passed over.
-def _read(keys: list[bytes]) -> dict[bytes, bytes]:
+def _read(keys: list[bytes]) -> dict[bytes, bytes | memoryview]:
     found: dict[bytes, bytes] = {}
     with suppress(sqlite3.Error, OSError), _transaction() as database:
         for part in chunks(len(keys) if _limit() else 0, 900):
             marks = ",".join("?" * len(keys[part]))
             found.update(database.execute(f"SELECT key, value FROM arrays WHERE key IN ({marks})", keys[part]))
-    return found
+    values = {key: memoryview(entry)[:-_SEAL_BYTES] for key, entry in found.items() if isinstance(entry, bytes)}
+    return {key: value for key, value in values.items() if found[key].endswith(_seal(key, value))}
 
 
 def _write(entries: dict[bytes, bytes]) -> None:
@@ -77,4 +93,5 @@ def _write(entries: dict[bytes, bytes]) -> None:
     with suppress(sqlite3.Error, OSError), _transaction() as database:
         while database.execute(used).fetchone()[0] + size > _limit() and database.execute(oldest).rowcount:
             pass
-        database.executemany("INSERT OR IGNORE INTO arrays VALUES (?, ?)", entries.items())
+        sealed = ((key, value + _seal(key, value)) for key, value in entries.items())
+        database.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?)", sealed)

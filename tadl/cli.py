@@ -89,9 +89,9 @@ def score(arguments: list[str]) -> None:
     from tadl.experiments import runs, scoring
 
     if has_run:
-        scoring.score(options, None, runs.read_config(Path(options["run"]).expanduser()).get("text_column"))
+        scoring.score(options, None, runs.read_config(Path(options["run"]).expanduser()))
     else:
-        scoring.score(options, runs.new_detector(options), None)
+        scoring.score(options, runs.new_detector(options), {})
 
 
 def sweep(arguments: list[str]) -> None:

@@ -2,8 +2,9 @@
 
 import inspect
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, get_origin
+from typing import Annotated, Any, ClassVar, cast, get_origin, get_type_hints
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -38,7 +39,8 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
     try:
         return TypeAdapter(annotation).validate_python(value)
     except ValidationError as error:
-        wanted = " or ".join(problem["msg"].removeprefix("Input should be ") for problem in error.errors())
+        problems = (problem["msg"].partition(", unable to")[0] for problem in error.errors())
+        wanted = " or ".join(problem.removeprefix("Input should be ") for problem in problems)
         raise TadlError(f"{name}={value} is not valid: it should be {wanted}.") from None
 
 
@@ -55,9 +57,12 @@ class Component:
         annotations = _settings_of(type(self))
         for name in settings.keys() - annotations.keys():
             raise unknown(f"{type(self).__name__} option", name, annotations)
-        lineage = [presets.classes().get(cls.__name__, vars(cls)) for cls in type(self).__mro__]
+        lineage = [presets.declaring(cls) or vars(cls) for cls in type(self).__mro__]
         for name, annotation in annotations.items():
-            value = next(layer[name] for layer in (settings, *lineage) if name in layer)
+            values = [layer[name] for layer in (settings, *lineage) if name in layer]
+            if not values:
+                raise TadlError(f"{type(self).__name__}'s setting {name} has no default. Give it a value.")
+            value = values[0]
             label = f"{self.role}.{name}".lstrip(".")
             setattr(self, name, checked(label, str(value) if isinstance(value, Path) else value, annotation))
 
@@ -70,18 +75,28 @@ class Component:
     def restore(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles leave out what is cached, such as a loaded network: it is made again on first use."""
+        attributes = cast(dict[str, Any], super().__getstate__() or {})
+        return {
+            name: value
+            for name, value in attributes.items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.settings().items())})"
 
 
 def _settings_of(cls: type) -> dict[str, Any]:
-    return {
-        name: annotation
-        for base in reversed(cls.__mro__)
-        if issubclass(base, Component)
-        for name, annotation in inspect.get_annotations(base).items()
-        if name[0] != "_" and name[-1] != "_" and get_origin(annotation) is not ClassVar
-    }
+    settings = {}
+    for base in filter(lambda base: issubclass(base, Component), reversed(cls.__mro__)):
+        own = {name: each for name, each in inspect.get_annotations(base).items() if "_" not in (name[0], name[-1])}
+        if any(isinstance(each, str) for each in own.values()):  # from __future__ import annotations
+            holder = type(base.__name__, (), {"__annotations__": own, "__module__": base.__module__})
+            own = get_type_hints(holder, include_extras=True)
+        settings |= {name: each for name, each in own.items() if get_origin(each) is not ClassVar}
+    return settings
 
 
 def build(role: str, choice: Any, **settings: Any) -> Any:

@@ -3,22 +3,28 @@
 import copy
 import math
 import warnings
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from tadl import presets, storage
-from tadl.batch import Documents, sample_rows, select
-from tadl.calibration import Calibration, discovery_cutoff, texts_needed, too_few
+from tadl import hardware, presets
+from tadl.batch import Documents, select
+from tadl.calibration.census import Census
+from tadl.calibration.conformal import Calibration, discovery_cutoff
+from tadl.calibration.families import fingerprints, first_rows
+from tadl.calibration.holdout import HoldOut, plan_hold_out
+from tadl.calibration.verdicts import Verdicts
 from tadl.component import Component, Context, Rate, Seed, Share, build, checked
-from tadl.families import find_families, fingerprints, first_rows, recurs
 from tadl.messages import TadlError, log
 from tadl.pipeline import Pipeline
 from tadl.screening import Screening, require_adaptable
+from tadl.storage import runs, tree
+from tadl.storage.atomic import EVERYONE, readers_of
 from tadl.text import Cleaning, as_texts
 
-MOST_HELD_OUT = 20_000
+MOST_SUSPECTS, SUSPECT_SHARE = 100, 0.05
 
 
 class Detector(Component):
@@ -38,9 +44,13 @@ class Detector(Component):
 
     pipeline_: Pipeline
     reference_: np.ndarray  # rising scores of normal texts that the fit did not see
-    recurring_: np.ndarray  # fingerprints of texts that training saw again and again, such as a log's heartbeat
+    verdicts_: Verdicts
+    weights_: np.ndarray  # how many normal texts each training text stands for
     screening_: Screening | None
     suspects_: list[tuple[int, float]]  # positions and scores of the oddest normal texts
+
+    _stored: Any = None  # the run folder that holds this very fit, whose records stay if it is saved there again
+    _readers: int = EVERYONE  # a copy of a private run is private
 
     def __init__(self, model: Any = None, encoder: Any = None, transform: Any = None, **options: Any) -> None:
         if "contamination" in options:
@@ -85,52 +95,49 @@ class Detector(Component):
         if unlabelled is not None:
             unlabelled = pipeline.accept(unlabelled)
             require_adaptable(pipeline, len(unlabelled))
-        if len(given) < 2:
-            raise too_few(self.false_alarm_rate, self._least_texts(pipeline), len(given))
         for key, convert in (("workdir", Path), ("corpus", pipeline.accept)):
             context[key] = None if context.get(key) is None else convert(context[key])
 
-        keys = fingerprints(given) if self.calibration else np.arange(len(given))
-        kept, recurring = first_rows(keys), recurs(keys)
-        documents = select(given, kept)
-        families = find_families(documents) if self.calibration else kept
-        held, leave_out = self._hold_out(pipeline, families)
-        if not leave_out:
-            training = np.flatnonzero(~np.isin(families, families[held]))
-            documents, families = select(documents, training), families[training]
-        pipeline.fit(documents, families, anomalies, self.context(**context))
-        pipeline.inspect(given)
-        if not self.calibration:
-            held = sample_rows(len(kept), 128, self.seed)  # only to learn how to pool passages
-        scores = pipeline.settle(None if leave_out else select(given, kept[held]), held)
-        reference = np.sort(scores) if self.calibration else np.empty(0)
-        if len(reference) and reference[-1] - reference[0] <= 1e-9 * abs(reference[0]):
-            warnings.warn("All held-out normal texts have one score: the threshold means little.", stacklevel=2)
-        screening = None if unlabelled is None else self._screen(pipeline, unlabelled)
+        census = Census.of(given, anomalies) if self.calibration and len(given) else Census.without_repeats(len(given))
+        if disputed := np.count_nonzero(census.copies < 0):
+            log.info(f"{disputed:,} of the normal texts match a known anomaly, and are taken to be anomalies.")
+        plan = plan_hold_out(census, self.calibration, self.false_alarm_rate, pipeline.most_left_out, self.seed)
+
+        with self.on_device():
+            training = select(given, census.rows[plan.training])
+            pipeline.fit(training, census.families[plan.training], anomalies, self.context(**context))
+            pipeline.inspect(given)
+            held_out = None if plan.leave_one_out else select(given, census.rows[plan.scored])
+            scores = pipeline.settle(held_out, plan.scored)
+            screening = None if unlabelled is None else self._screen(pipeline, plan.weights, unlabelled)
         if not self.keep_text:
-            pipeline.normal_["texts"] = []
-        oddest = np.argsort(-scores)
-        oddest = oddest[~recurring[kept[held[oddest]]]][: min(100, math.ceil(len(reference) / 20))]
-        self.recurring_ = np.unique(keys[recurring])
-        self.pipeline_, self.reference_, self.screening_ = pipeline, reference, screening
-        self.suspects_ = [(int(kept[held[row]]), float(scores[row])) for row in oddest]
+            pipeline.forget_text()
+
+        self.pipeline_, self.screening_, self._stored = pipeline, screening, None
+        self.reference_ = _reference(census, plan, scores)
+        self.verdicts_, self.weights_ = census.verdicts, plan.weights
+        self.suspects_ = self._suspects(given, census, plan, scores)
         return self
 
     def adapt(self, unlabelled: Any) -> "Detector":
         """A copy of this detector, adapted to a batch, as if `fit` had been given it."""
         adapted = copy.copy(self)
-        adapted.screening_ = self._screen(self.pipeline, self.pipeline.accept(unlabelled))
+        with self.on_device():
+            adapted.screening_ = self._screen(self.pipeline, self.weights_, self.pipeline.accept(unlabelled))
+        adapted._stored = None
         return adapted
 
     def decision_function(self, texts: Any) -> np.ndarray:
         """A score a text. Higher is stranger."""
-        return self._score(self.pipeline.accept(texts))
+        documents = self.pipeline.accept(texts)
+        self.pipeline.inspect(documents)
+        return self._score(documents)
 
     def p_values(self, texts: Any) -> np.ndarray:
         """For each text, the chance that a normal text scores at least as high."""
         self.calibrated()  # refuses before the work
         documents = self.pipeline.accept(texts)
-        return self.p_values_of(documents, self._score(documents))
+        return self.p_values_of(documents, self.decision_function(documents))
 
     def p_values_of(self, texts: Any, scores: np.ndarray) -> np.ndarray:
         """The p-values of texts whose scores are known."""
@@ -163,7 +170,9 @@ class Detector(Component):
         if not self.pipeline.reads_text:
             raise TadlError("explain needs texts, and this detector reads vectors (encoder=none).")
         documents = as_texts(texts)
-        return explain(self.pipeline, documents, self.decision_function(documents), nearest) if documents else []
+        self.pipeline.inspect(documents)
+        with self.on_device():
+            return explain(self.pipeline, documents, self._score, nearest) if documents else []
 
     @property
     def threshold(self) -> float:
@@ -197,12 +206,16 @@ class Detector(Component):
     def save(self, folder: str | Path) -> None:
         """Writes the folder whole or not at all, and replaces nothing but an earlier run."""
         folder = Path(folder).expanduser()
-        with storage.saving(folder) as draft:
+        is_stored = self._stored == (runs.version_of(folder), self.keep_text)
+        with runs.saving(folder, self._readers, keep_records=is_stored) as draft:
             self.write_into(draft, folder)
+        self._stored = runs.version_of(folder), self.keep_text
 
     def write_into(self, draft: Path, folder: Path) -> None:
+        if not self.keep_text:
+            self.pipeline.forget_text()  # it may have been set since the fit
         holds_text = bool(self.pipeline.normal.texts)
-        storage.write(self, draft)
+        tree.write(self, draft)
         if holds_text:
             log.info(f"{folder} holds the training text, for explanations. keep_text=false leaves it out.")
 
@@ -219,38 +232,53 @@ class Detector(Component):
     def context(self, **extras: Any) -> Context:
         return Context(self.seed, self.trainer, wandb=self.logger == "wandb", **extras)
 
-    def _least_texts(self, pipeline: Pipeline) -> int:
-        needed = max(2, texts_needed(self.false_alarm_rate))
-        if self.calibration == "auto":
-            return needed if pipeline.leaves_out else 2 * needed
-        return math.ceil(needed / self.calibration) if self.calibration else 2
+    def on_device(self) -> AbstractContextManager[None]:
+        return hardware.using(self.trainer.get("accelerator"))
 
-    def _hold_out(self, pipeline: Pipeline, families: np.ndarray) -> tuple[np.ndarray, bool]:
-        """The documents that set the threshold, one a family, and whether they also stay in the fit."""
-        units, needed = first_rows(families), texts_needed(self.false_alarm_rate)
-        if len(units) < self._least_texts(pipeline):
-            raise too_few(self.false_alarm_rate, self._least_texts(pipeline), len(units))
-        if self.calibration != "auto":
-            return units[sample_rows(len(units), round(self.calibration * len(units)), self.seed)], False
-        if pipeline.leaves_out:
-            return units[sample_rows(len(units), max(needed, pipeline.model_.leaves_out), self.seed)], True
-        count = min(len(units) // 5, max(1000, len(units) // 20), MOST_HELD_OUT)
-        return units[sample_rows(len(units), max(needed, count), self.seed)], False
-
-    def _screen(self, pipeline: Pipeline, unlabelled: Documents) -> Screening:
+    def _screen(self, pipeline: Pipeline, weights: np.ndarray, unlabelled: Documents) -> Screening:
         pipeline.inspect(unlabelled)
-        return Screening().fit(pipeline, unlabelled, self.false_alarm_rate, self.seed)
+        return Screening().fit(pipeline, weights, unlabelled, self.false_alarm_rate, self.seed)
 
     def _score(self, documents: Documents) -> np.ndarray:
-        self.pipeline.inspect(documents)
+        """The one scorer: the model, then the adapted stage if there is one, then what the user has settled."""
         adapted = self.screening_ if len(documents) else None
-        scores = adapted.score(self.pipeline, documents) if adapted else self.pipeline.score(documents)
-        if len(self.recurring_):  # the fit counted each once, so it cannot know how ordinary they are
-            familiar = np.isin(fingerprints(documents), self.recurring_)
-            scores[familiar] = scores[familiar].clip(max=np.median(self.calibrated().scores))
-        return scores
+        with self.on_device():
+            scores = adapted.score(self.pipeline, documents) if adapted else self.pipeline.score(documents)
+        if not len(self.reference_):
+            return scores
+        later, batch = self.calibrated().scores, self.calibrated(for_batch=True).scores
+        above_all = max(later[-1], batch[-1]) + max(later.std(), 1e-6)
+        return self.verdicts_.overrule(documents, scores, ordinary=np.median(later).item(), extreme=above_all)
+
+    def _suspects(self, given: Documents, census: Census, plan: HoldOut, scores: np.ndarray) -> list[tuple[int, float]]:
+        """The normal texts that match a known anomaly, and then the oddest, one for each family."""
+        if not self.calibration:
+            return []
+        disputed = np.flatnonzero(census.copies < 0)
+        disputed = disputed[first_rows(fingerprints(select(given, disputed)))][:MOST_SUSPECTS]
+        suspects = list(zip(disputed.tolist(), self._score(select(given, disputed)).tolist(), strict=True))
+
+        order = np.argsort(-scores, kind="stable")
+        order = order[~census.recurring[plan.scored[order]]]
+        order = order[first_rows(census.families[plan.scored[order]])]
+        order = order[: min(MOST_SUSPECTS, math.ceil(SUSPECT_SHARE * len(scores)))]
+        return suspects + list(zip(census.rows[plan.scored[order]].tolist(), scores[order].tolist(), strict=True))
+
+
+def _reference(census: Census, plan: HoldOut, scores: np.ndarray) -> np.ndarray:
+    reference = scores[np.searchsorted(plan.scored, plan.drawn)]
+    if len(reference) and np.ptp(reference) <= 1e-9 * abs(reference.min()):
+        warnings.warn("All held-out normal texts have one score: the threshold means little.", stacklevel=3)
+    # How odd a text would be if it were new is beside the point, when it is sure to come back.
+    return np.sort(np.where(census.is_sure[plan.drawn], scores.min(), reference))
 
 
 def load(folder: str | Path) -> Detector:
     """The detector that `Detector.save` or `tadl train` wrote."""
-    return storage.read(Path(folder).expanduser())
+    folder = Path(folder).expanduser()
+    version, saved = runs.version_of(folder), runs.read(folder)
+    with runs.checking(folder), hardware.using(saved.settings["trainer"].get("accelerator")):
+        detector = tree.build(saved)
+    detector._stored = version, detector.keep_text
+    detector._readers = readers_of([runs.locate(folder, tree.TREE)])
+    return detector

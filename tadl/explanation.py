@@ -1,18 +1,20 @@
 """Why a text is odd, for any model: the words whose removal lowers its score, and its nearest normal texts."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from tadl import windows
-from tadl.batch import Batch, sample_rows
+from tadl.batch import Batch, Documents, sample_rows
 from tadl.neighbours import Index
 from tadl.pipeline import Pipeline
 from tadl.text import WORD, words
 
 MOST_WORDS = 60  # in the passage that is examined; each costs one more scoring of it
+Scorer = Callable[[Documents], np.ndarray]
 
 
 @dataclass
@@ -31,12 +33,14 @@ class Explanation:
         return max(self.views, key=self.views.__getitem__, default=None)
 
 
-def explain(pipeline: Pipeline, texts: list[str], scores: np.ndarray, nearest: int) -> list[Explanation]:
-    spans = [_oddest_passage(pipeline, text) for text in texts]
+def explain(pipeline: Pipeline, texts: list[str], score: Scorer, nearest: int) -> list[Explanation]:
+    """`score` is the detector's own scorer, so that the words' weights are in the unit of the score."""
+    scores = score(pipeline.accept(texts))
+    spans = [_oddest_passage(pipeline, score, text) for text in texts]
     passages = [pipeline.model_.prepare(text[slice(*span)]) for text, span in zip(texts, spans, strict=True)]
     batch = pipeline.read(passages)
     batch = batch.take(np.unique(batch.documents, return_index=True)[1])
-    views, weights = pipeline.model_.views(batch), _word_weights(pipeline, passages)
+    views, weights = pipeline.model_.views(batch), _word_weights(score, passages)
     similar = _nearest(pipeline.normal, batch, nearest)
     explanations = []
     for row, text in enumerate(texts):
@@ -47,20 +51,22 @@ def explain(pipeline: Pipeline, texts: list[str], scores: np.ndarray, nearest: i
     return explanations
 
 
-def _oddest_passage(pipeline: Pipeline, text: str) -> windows.Span:
+def _oddest_passage(pipeline: Pipeline, score: Scorer, text: str) -> windows.Span:
     offsets = [match.span() for match in WORD.finditer(text)]
     if len(offsets) <= MOST_WORDS:
         return 0, len(text)
     spans = windows.cut(text, offsets, MOST_WORDS)
-    return spans[pipeline.score([pipeline.model_.prepare(text[start:end]) for start, end in spans]).argmax()]
+    return spans[score([pipeline.model_.prepare(text[start:end]) for start, end in spans]).argmax()]
 
 
-def _word_weights(pipeline: Pipeline, passages: list[str]) -> list[list[tuple[str, float]]]:
+def _word_weights(score: Scorer, passages: list[str]) -> list[list[tuple[str, float]]]:
     distinct = [list(dict.fromkeys(word.lower() for word in WORD.findall(passage))) for passage in passages]
     variants = [
-        _without(passage, word) for passage, found in zip(passages, distinct, strict=True) for word in [None, *found]
+        variant
+        for passage, found in zip(passages, distinct, strict=True)
+        for variant in [passage, *(_without(passage, word) for word in found)]
     ]
-    scores = iter(pipeline.score(variants).tolist())
+    scores = iter(score(variants).tolist())
     weights = []
     for found in distinct:
         whole = next(scores)
@@ -68,7 +74,7 @@ def _word_weights(pipeline: Pipeline, passages: list[str]) -> list[list[tuple[st
     return weights
 
 
-def _without(passage: str, word: str | None) -> str:
+def _without(passage: str, word: str) -> str:
     rest = WORD.sub(lambda match: "" if match[0].lower() == word else match[0], passage)
     return re.sub(" +", " ", rest).strip() or passage
 

@@ -2,28 +2,30 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.utils import logging as hub_logging
+from huggingface_hub import get_cached_repo_tree, hf_hub_download, snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import CachedRepoTreeNotFoundError, RemoteEntryNotFoundError
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
-from tadl.messages import TadlError, Unavailable, excerpt
+from tadl.messages import TadlError, Unavailable, excerpt, quiet
+
+_FETCHING = threading.RLock()  # the libraries' log levels and default dtype belong to the whole process
 
 
 @contextmanager
 def fetching(name: str, remedy: str = "give a local folder") -> Iterator[None]:
     """Turns the many errors of a failed download or load into one message."""
-    verbosity = hub_logging.get_verbosity()
-    hub_logging.set_verbosity_error()
     try:
-        yield
+        with _FETCHING, quiet("huggingface_hub", "transformers", "datasets"):
+            yield
     except TadlError:
         raise
     except Exception as error:
@@ -31,8 +33,6 @@ def fetching(name: str, remedy: str = "give a local folder") -> Iterator[None]:
             f"Cannot load '{name}' ({excerpt(error, 160)}). Check the name, your connection to the hub "
             f"and your access (hf auth login), or {remedy}."
         ) from error
-    finally:
-        hub_logging.set_verbosity(verbosity)
 
 
 @dataclass(frozen=True)
@@ -54,23 +54,32 @@ class Pretrained:
         folder = _snapshot(source, revision)
         return cls(source, folder.name, folder)
 
-    def json(self, name: str) -> Any:
+    def file(self, name: str) -> Path | None:
+        """One of the model's small files; None if it has no such file, which offline must be known and not assumed."""
         path = self.folder / name
-        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+        if not path.is_file() and not Path(self.source).is_absolute():
+            _fetch_if_any(self.source, self.revision, name)
+        return path if path.is_file() else None
+
+    def json(self, name: str) -> Any:
+        path = self.file(name)
+        return json.loads(path.read_text(encoding="utf-8")) if path else {}
 
     def load(self, auto_class: str, **options: Any) -> Any:
         """Calls transformers' `auto_class`.from_pretrained, quietly, and never runs a repository's code."""
         import transformers
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         revision = None if Path(self.source).is_absolute() else self.revision
         with fetching(self.source):
-            loader = getattr(transformers, auto_class)
-            return loader.from_pretrained(self.source, revision=revision, trust_remote_code=False, **options)
+            earlier = transformers.logging.set_tqdm_hook(lambda _, args, options: _Silent(*args, **options))
+            try:
+                loader = getattr(transformers, auto_class)
+                return loader.from_pretrained(self.source, revision=revision, trust_remote_code=False, **options)
+            finally:
+                transformers.logging.set_tqdm_hook(earlier)
 
     def tokenizer(self) -> Tokenizer:
-        if (self.folder / "tokenizer.json").is_file() and self.json("config.json").get("model_type") == "bert":
+        if self.json("config.json").get("model_type") == "bert" and (self.folder / "tokenizer.json").is_file():
             tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))  # spares importing transformers
         else:
             tokenizer = self.load("AutoTokenizer").backend_tokenizer
@@ -91,6 +100,16 @@ def _hash_model_files(folder: Path) -> str:
 class _Silent(tqdm):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options | {"disable": True})
+
+
+def _fetch_if_any(source: str, revision: str, name: str) -> None:
+    """A cache that another program filled may lack a file that the model has."""
+    with suppress(CachedRepoTreeNotFoundError):
+        if name not in {file.path for file in get_cached_repo_tree(source, revision=revision)}:
+            return
+    if try_to_load_from_cache(source, name, revision=revision) is None:  # not even known to be absent
+        with fetching(f"{source}/{name}"), suppress(RemoteEntryNotFoundError):
+            hf_hub_download(source, name, revision=revision, tqdm_class=_Silent)
 
 
 @cache

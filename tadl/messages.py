@@ -3,7 +3,8 @@
 import difflib
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -51,6 +52,19 @@ log = logging.getLogger("tadl")
 log.addHandler(_Notes())
 log.setLevel(logging.INFO)
 log.propagate = False
+
+
+@contextmanager
+def quiet(*libraries: str) -> Iterator[None]:
+    """Within this, the libraries log only errors."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, libraries)}
+    try:
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> TadlError:

@@ -9,13 +9,14 @@ import numpy as np
 from tadl import windows
 from tadl.batch import Batch, Documents, sample_rows, select
 from tadl.cache import digest
+from tadl.calibration.families import fingerprints
 from tadl.component import Component, Context
 from tadl.encoders import Encoder
 from tadl.encoders.given import NoEncoder
-from tadl.families import fingerprints
 from tadl.messages import TadlError, log
 from tadl.models import Model
 from tadl.statistics import anisotropy
+from tadl.storage import code
 from tadl.text import Cleaning, as_texts, clean
 from tadl.transforms import Identity, Transform
 
@@ -42,9 +43,14 @@ class Pipeline(Component):
         return pipeline
 
     @property
-    def leaves_out(self) -> bool:
-        """Whether training texts can be scored as if unseen: nothing before the model may learn from them."""
-        return self.model_.leaves_out > 0 and self.encoder_.frozen and isinstance(self.transform_, Identity)
+    def is_frozen(self) -> bool:
+        """Whether nothing before the model learns from the training texts."""
+        return self.encoder_.frozen and isinstance(self.transform_, Identity)
+
+    @property
+    def most_left_out(self) -> int:
+        """How many training texts can be scored by leave-one-out, as if unseen."""
+        return self.model_.leaves_out if self.is_frozen else 0
 
     @property
     def normal(self) -> Batch:
@@ -112,6 +118,13 @@ class Pipeline(Component):
         self.allowance_ = windows.fit_allowance(scores, owners)
         return self.pool(scores, owners)
 
+    def forget_text(self) -> None:
+        """Drops the training text, and what it could be read back from."""
+        self.normal_["texts"] = []
+        if not self.is_frozen:  # adapting needs a frozen encoder's vectors. Others may be bags of words
+            self.normal_["vectors"] = np.empty((0, 0), np.float32)
+        self.encoder_ = self.encoder_.without_text()
+
     def score(self, documents: Documents) -> np.ndarray:
         scores = self.pool(*self.score_passages(documents)) if len(documents) else np.empty(0)
         if not np.isfinite(scores).all():
@@ -178,7 +191,8 @@ def _fit_once(part: Any, data: Documents, context: Context) -> Any:
     if context.fitted is None or getattr(part, "frozen", False):
         part.fit(data, context)
         return part
-    key = digest(repr(part), context.seed, context.trainer, context.corpus, fingerprints(data).tolist())
+    recipe = code.of(part), repr(part), context.seed, context.trainer, context.corpus
+    key = digest(recipe, fingerprints(data).tolist())
     if key not in context.fitted:
         part.fit(data, context)
         context.fitted[key] = part

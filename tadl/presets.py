@@ -28,6 +28,17 @@ def local_sets() -> list[str]:
     return sorted({path.parent.name for path in Path(root).glob("*/*.parquet")}) if root else []
 
 
+def local_files(data: dict[str, Any]) -> list[Path]:
+    """A named data set's files under TADL_DATA_DIR, if it is there."""
+    if not (root := os.environ.get("TADL_DATA_DIR")) or "name" not in data:
+        return []
+    for folder in (data["name"], (data["local"] or data["name"]).format(language=data["language"])):
+        paths = (Path(root, folder, f"{split}.parquet") for split in ("train", "test", "all"))
+        if found := [path for path in paths if path.is_file()]:
+            return found
+    return []
+
+
 def description(group: str, name: str) -> str:
     """A preset's opening comment."""
     return (ROOT / group / f"{name}.yaml").read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
@@ -41,12 +52,12 @@ def _read(group: str, name: str) -> dict[str, Any]:
 def load(group: str, name: str) -> dict[str, Any]:
     if name not in names(group):
         raise unknown(group, name, names(group))
-    return _inherit(group, name)
+    return with_bases(group, name)
 
 
-def _inherit(group: str, name: str) -> dict[str, Any]:
+def with_bases(group: str, name: str) -> dict[str, Any]:
     own = copy.deepcopy(_read(group, name))
-    bases = [_inherit(group, base) for base in own.pop("defaults", []) if base != "_self_"]
+    bases = [with_bases(group, base) for base in own.pop("defaults", []) if base != "_self_"]
     return {key: value for layer in (*bases, own) for key, value in layer.items()}
 
 
@@ -62,7 +73,7 @@ def default_encoder(model: Any) -> str:
     if isinstance(model, str):
         model = load("model", model.lower())
     elif not isinstance(model, dict):
-        model = classes().get(type(model).__name__, {"_encoder_": "none"} if model.reads == "texts" else {})
+        model = declaring(type(model)) or ({"_encoder_": "none"} if model.reads == "texts" else {})
     return model.get("_encoder_", root_default("encoder"))
 
 
@@ -79,10 +90,22 @@ def resolve(group: str, name: str) -> tuple[str, dict[str, Any]]:
 
 
 @cache
-def classes() -> dict[str, dict[str, Any]]:
-    """Each class name, with the preset that declares it and so holds its defaults."""
+def targets() -> dict[str, dict[str, Any]]:
+    """The path of each class that a preset declares, with that preset, which holds its defaults."""
     declaring = [(part, name) for part in PARTS for name in names(part) if "_target_" in _read(part, name)]
-    return {_read(*preset)["_target_"].rpartition(".")[2]: load(*preset) for preset in declaring}
+    return {_read(*preset)["_target_"]: load(*preset) for preset in declaring}
+
+
+def exported() -> dict[str, str]:
+    """Those paths by class name. Of two classes with one name, tadl's own has it."""
+    own_last = sorted(targets(), key=lambda target: target.startswith("tadl."))
+    return {target.rpartition(".")[2]: target for target in own_last}
+
+
+def declaring(cls: type) -> dict[str, Any]:
+    """The preset of this very class, and not of another with its name; empty if it has none."""
+    namesakes = (target for target in targets() if target.endswith(f".{cls.__name__}"))
+    return next((targets()[target] for target in namesakes if import_class(target) is cls), {})
 
 
 def import_class(target: str) -> Any:

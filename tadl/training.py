@@ -1,10 +1,11 @@
 """The one base for everything with gradients: a LightningModule that a Trainer fits."""
 
 import hashlib
-import logging
 import math
+import threading
 import time
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +23,11 @@ from torch import Tensor, nn
 from tadl import hardware
 from tadl.cache import digest
 from tadl.component import Component, Context, Count, NonNegative, Positive
-from tadl.messages import TadlError, import_extra, log, progress
+from tadl.messages import TadlError, import_extra, log, progress, quiet
+from tadl.storage import code
+
+_RANK_STRIDE = 0x9E3779B9  # sets the processes' seeds far apart within 32 bits, which is all that the CPU's reads
+_GENERATOR = threading.RLock()
 
 
 class Trainable(Component, LightningModule):
@@ -67,14 +72,15 @@ class Trainable(Component, LightningModule):
 
     def train_on(self, context: Context, **data: Tensor) -> None:
         self.data, self.seed = data, context.seed
-        with torch.random.fork_rng(), _quietly():
+        with _own_random_state(), _quietly():
             torch.manual_seed(context.seed)
             self.net: Any = self.network()
+            self.train()  # a pretrained network comes in eval mode, which Lightning would keep
             self.initialise()
             self.steps_per_epoch = len(self.batches())
             checkpoint = self._checkpoint(context)
             trainer = self._new_trainer(context, checkpoint)
-            resume = checkpoint if checkpoint and checkpoint.exists() else None
+            resume = checkpoint if checkpoint and _is_whole(checkpoint) else None
             if resume:
                 log.info(f"Resuming {type(self).__name__} from its checkpoint.")
             try:  # not a DataLoader, which draws a random number at another moment on a resume
@@ -85,6 +91,10 @@ class Trainable(Component, LightningModule):
         self.to(hardware.device()).eval().zero_grad()
 
     def on_fit_start(self) -> None:
+        if self.device.type == "mps":  # which has no float64
+            self.data = {
+                name: each.float() if each.dtype == torch.float64 else each for name, each in self.data.items()
+            }
         self.data = {name: tensor.to(self.device) for name, tensor in self.data.items()}
 
     def on_train_epoch_start(self) -> None:
@@ -92,13 +102,15 @@ class Trainable(Component, LightningModule):
         seed = self.seed * 100_003 + self.current_epoch
         torch.manual_seed(seed)
         self.plan, self.losses = self.batches(), list[Tensor]()
-        torch.manual_seed(seed + 2**40 * (1 + self.global_rank))
+        torch.manual_seed((seed + _RANK_STRIDE * self.global_rank) % 2**32)
 
     def training_step(self, step: int) -> Tensor:
-        rows, processes = self.plan[step], self.trainer.world_size
-        if len(rows) >= 2 * processes:
-            rows = rows[self.global_rank :: processes]
-        loss = self.loss(rows.to(self.device))
+        batch, processes = self.plan[step], self.trainer.world_size
+        if len(batch) < 2 * processes:
+            loss = self.loss(batch.to(self.device))
+        else:  # the processes' gradients are averaged, so each is weighted by its share of the rows
+            rows = batch[self.global_rank :: processes]
+            loss = self.loss(rows.to(self.device)) * (len(rows) * processes / len(batch))
         self.losses.append(loss.detach())
         if step % 100 == 99:  # not at every step, which would make a GPU wait
             self._require_finite(loss)
@@ -123,7 +135,7 @@ class Trainable(Component, LightningModule):
     def restore(self, state: dict[str, Any]) -> None:
         weights = state.pop("weights")
         super().restore(state)
-        with torch.random.fork_rng():
+        with _own_random_state():
             self.net = self.network()
         self.net.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         self.to(hardware.device()).eval()
@@ -134,11 +146,12 @@ class Trainable(Component, LightningModule):
             return torch.cat([self.net(block.to(self.device)).cpu() for block in blocks]).numpy()
 
     def _checkpoint(self, context: Context) -> Path | None:
-        """Named by the settings and the data, so that only the same job resumes from it."""
+        """Named by the code, the settings and the data, so that only the same job resumes from it."""
         if context.workdir is None:
             return None
         data = [hashlib.sha256(tensor.contiguous().numpy().data).hexdigest() for tensor in self.data.values()]
-        return context.workdir / "checkpoints" / f"{digest(repr(self), self.seed, context.trainer, data)[:16]}.ckpt"
+        job = digest(code.of(self), repr(self), self.seed, context.trainer, data)
+        return context.workdir / "checkpoints" / f"{job[:16]}.ckpt"
 
     def _new_trainer(self, context: Context, checkpoint: Path | None) -> Trainer:
         given = {name: value for name, value in context.trainer.items() if value is not None}
@@ -154,9 +167,9 @@ class Trainable(Component, LightningModule):
             "enable_model_summary": False,
             "use_distributed_sampler": False,
         } | given
-        if options["devices"] == 1:  # a job inside a cluster's allocation is not one rank of many
+        if options.get("num_nodes", 1) == 1:  # a job inside a cluster's allocation is not one of its ranks
             options["plugins"] = [LightningEnvironment()]
-        elif options.get("strategy", "auto") in ("auto", "ddp"):
+        if options["devices"] != 1 and options.get("strategy", "auto") in ("auto", "ddp"):
             # Spawned processes only take the gradient steps, so all else sees each row once.
             options["strategy"] = "ddp_spawn"
         callbacks: list[Callback] = []
@@ -219,16 +232,25 @@ class _Progress(TQDMProgressBar):
         return progress(None, "Training")
 
 
+def _is_whole(checkpoint: Path) -> bool:
+    """Torch does not check the checksums in its own files."""
+    try:
+        with zipfile.ZipFile(checkpoint) as archive:
+            return archive.testzip() is None
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+@contextmanager
+def _own_random_state() -> Iterator[None]:
+    """Torch's generator belongs to the whole process, so threads take turns with it, and leave it as it was."""
+    with _GENERATOR, torch.random.fork_rng():
+        yield
+
+
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Without Lightning's tips and hardware report, which would come with every fit."""
-    loggers = {logger: logger.level for logger in map(logging.getLogger, ["lightning.pytorch", "lightning.fabric"])}
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), quiet("lightning.pytorch", "lightning.fabric"):
         warnings.filterwarnings("ignore", module="lightning")
-        try:
-            for logger in loggers:
-                logger.setLevel(logging.ERROR)
-            yield
-        finally:
-            for logger, level in loggers.items():
-                logger.setLevel(level)
+        yield

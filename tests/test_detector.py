@@ -13,10 +13,11 @@ from scipy.stats import false_discovery_control
 from sklearn.metrics import roc_auc_score
 
 import tadl
-from tadl import storage, windows
-from tadl.calibration import Calibration, discovery_cutoff
-from tadl.families import find_families
+from tadl import windows
+from tadl.calibration.conformal import Calibration, discovery_cutoff
+from tadl.calibration.families import find_families
 from tadl.ranking import score_within
+from tadl.storage import tree
 from tadl.text import WORD
 
 
@@ -273,7 +274,7 @@ def test_saving_loses_nothing(run, tmp_path, monkeypatch):
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(storage, "save_file", full_disk)
+    monkeypatch.setattr(tree, "save_file", full_disk)
     with pytest.raises(tadl.TadlError, match="No space left"):
         detector.save(notes.parent)
     assert notes.read_text() == "mine" and list(tmp_path.iterdir()) == [notes.parent]
@@ -285,7 +286,7 @@ def test_saving_loses_nothing(run, tmp_path, monkeypatch):
     [
         ("arrays.safetensors", lambda data: data[:-9] + b"123456789", "damaged"),
         ("detector.json", lambda data: data[:500], "damaged"),
-        ("detector.json", lambda data: data.replace(b'"format": 1', b'"format": 99'), "newer tadl"),
+        ("detector.json", lambda data: data.replace(b'"format": 2', b'"format": 99'), "newer tadl"),
         ("detector.json", lambda data: data.replace(b'"Fusion"', b'"os.system"'), "uses the class os.system"),
     ],
 )

@@ -9,7 +9,7 @@ import torch
 
 import tadl
 from tadl import presets
-from tadl.storage import FORMAT
+from tadl.storage.migrations import FORMAT
 
 SAVED = Path(__file__).with_name("saved")
 

@@ -3,6 +3,7 @@ name: null
 family: null
 source: hub          # or newsgroups, bundled, supplied (a file at data.path)
 hub: null
+revision: null       # a commit of the hub's repository. null: its latest
 files: null          # a pattern for the hub's files, with {split}
 subsets: null        # the hub's name for each language, where that is not its code
 local: null          # the folder under TADL_DATA_DIR, if not the name; may hold {language}

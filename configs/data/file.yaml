@@ -7,7 +7,8 @@ clean: false        # english or french: the 2024 paper's cleaning
 limit: null         # with labels, at most this many texts in each split
 # Each of these is found from the file when null.
 format: null        # csv, tsv, jsonl, parquet, xlsx or lines
-header: null        # true or false
+header: null        # true, false, or the header's number among the rows that are not blank
+quoted: null        # false: quotes in a CSV or TSV file are only punctuation
 separator: null
 encoding: null
 sheet: null

@@ -4,5 +4,5 @@ k: 32           # neighbours in the meaning view, whose weight is 1
 wording: 0.2
 form_margin: 1.75  # how far form must stand out, in standard deviations, to count as much as meaning
 known: 0.7      # the weight of likeness to known anomalies
-distrust: 0.1   # share of the training texts, the oddest, whose say is reduced
+distrust: 0.0   # share of the training texts, the oddest, whose say is reduced. Above 0, texts are held out
 timestamps: false  # whether they are read. Every later log line has a new one, and would look odd

@@ -1,7 +1,9 @@
 """The one loader of named data sets: from TADL_DATA_DIR if it has them, else from their publisher."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import pandas as pd
 from tadl import presets
 from tadl.data.layout import as_text
 from tadl.data.reader import open_table
-from tadl.messages import TadlError, Unavailable, log, unknown
+from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
 
 Frames = dict[str, pd.DataFrame]
 
@@ -43,13 +45,8 @@ def load_corpus(data: dict[str, Any]) -> Corpus:
 
 
 def _local_frames(data: dict[str, Any]) -> Frames:
-    root = os.environ.get("TADL_DATA_DIR")
-    folders = [data["name"], (data["local"] or data["name"]).format(language=data["language"])] if root else []
-    for folder in folders:
-        paths = {split: Path(root or "", folder, f"{split}.parquet") for split in ("train", "test", "all")}
-        if frames := {split: pd.read_parquet(path) for split, path in paths.items() if path.is_file()}:
-            return frames
-    return {}
+    frames = {path.stem: pd.read_parquet(path) for path in presets.local_files(data)}
+    return _without_metadata(frames) if data["source"] == "newsgroups" else frames
 
 
 def _hub(data: dict[str, Any]) -> Frames:
@@ -59,23 +56,68 @@ def _hub(data: dict[str, Any]) -> Frames:
         raise Unavailable(f"There is no {data['name']} under TADL_DATA_DIR. Set it to the folder that holds it.")
     import datasets
 
-    datasets.logging.set_verbosity_error()
-    files = data["files"] and {split: data["files"].format(split=split) for split in ("train", "test")}
+    # The pin belongs to the preset's repository, and not to another that data.hub names.
+    preset = presets.load("data", data["name"]) if data["name"] in presets.names("data") else {}
+    is_others_pin = data["hub"] != preset.get("hub") and data["revision"] == preset.get("revision")
+    revision = None if is_others_pin else data["revision"]
     subset = (data["subsets"] or {}).get(data["language"], data["language"] if len(data["languages"]) > 1 else None)
     with fetching(data["hub"], "put the set under TADL_DATA_DIR"):
-        loaded = datasets.load_dataset(data["hub"], subset, data_files=files)
+        if data["files"]:
+            files = {split: data["files"].format(split=split) for split in ("train", "test")}
+            loaded = datasets.load_dataset(_folder_with(data["hub"], revision, files), subset, data_files=files)
+        else:
+            loaded = datasets.load_dataset(data["hub"], subset, revision=revision)
         return {split: loaded[split].to_pandas() for split in ("train", "test") if split in loaded}
 
 
+def _folder_with(hub: str, revision: str | None, files: dict[str, str]) -> str:
+    """Offline, `datasets` cannot find its own download of some of a repository's files. The hub's cache can."""
+    from huggingface_hub import snapshot_download
+
+    if Path(hub).is_dir():
+        return hub
+    return str(snapshot_download(hub, repo_type="dataset", revision=revision, allow_patterns=[*files.values()]))
+
+
 def _newsgroups(data: dict[str, Any]) -> Frames:
+    """From a copy that scikit-learn has, else by its download, whose host often refuses, else from the hub."""
+    from filelock import FileLock
     from sklearn.datasets import fetch_20newsgroups
 
     from tadl import cache
-    from tadl.hub import fetching
 
-    with fetching("20 Newsgroups", "put the set under TADL_DATA_DIR"):
-        parts = {split: fetch_20newsgroups(data_home=cache.folder(), subset=split) for split in ("train", "test")}
-    return {split: pd.DataFrame({"text": part.data, "label": part.target}) for split, part in parts.items()}
+    def fetch(**options: Any) -> Frames:
+        parts = {split: fetch_20newsgroups(subset=split, **options) for split in ("train", "test")}
+        return {split: pd.DataFrame({"text": part.data, "label": part.target}) for split, part in parts.items()}
+
+    if (home := Path(os.environ.get("SCIKIT_LEARN_DATA", "~/scikit_learn_data")).expanduser()).is_dir():
+        with suppress(OSError):
+            return _without_metadata(fetch(data_home=home, download_if_missing=False))
+    try:
+        cache.folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(cache.folder() / "20newsgroups.lock"):  # parallel jobs would unpack into one folder
+            return _without_metadata(fetch(data_home=cache.folder()))
+    except (OSError, HTTPException) as error:
+        refusal = excerpt(error, 60)
+    try:
+        return _hub(data)  # this copy has no headers, footers or quotes
+    except Unavailable as error:
+        raise Unavailable(
+            f"Cannot download 20 Newsgroups through scikit-learn ({refusal}) or as '{data['hub']}'. "
+            "Check your connection, or put the set under TADL_DATA_DIR."
+        ) from error
+
+
+def _without_metadata(frames: Frames) -> Frames:
+    """Newsgroup posts without their headers, footers and quotes."""
+    from sklearn.datasets import _twenty_newsgroups as news
+
+    def stripped(texts: pd.Series) -> pd.Series:
+        # A copy that has lost its headers already would lose its first paragraph too.
+        texts = texts.map(news.strip_newsgroup_header) if texts.str.contains("Subject:").mean() > 0.9 else texts
+        return texts.map(news.strip_newsgroup_footer).map(news.strip_newsgroup_quoting)
+
+    return {split: frame.assign(text=stripped(frame.text.fillna(""))) for split, frame in frames.items()}
 
 
 def _supplied(data: dict[str, Any]) -> Frames:
@@ -105,14 +147,7 @@ def _standard_columns(frame: pd.DataFrame, data: dict[str, Any]) -> pd.DataFrame
             f"{data['name']} has no column {min(missing)}. "
             f"Set data.{min(missing)}_column to one of: {', '.join(frame.columns)}."
         )
-    texts = frame[text].fillna("")
-    if data["source"] == "newsgroups":
-        from sklearn.datasets import _twenty_newsgroups as news
-
-        # A copy that has lost its headers already would lose its first paragraph too.
-        texts = texts.map(news.strip_newsgroup_header) if texts.str.contains("Subject:").mean() > 0.9 else texts
-        texts = texts.map(news.strip_newsgroup_footer).map(news.strip_newsgroup_quoting)
-    return pd.DataFrame({"text": texts, "label": frame[label]}).reset_index(drop=True)
+    return pd.DataFrame({"text": frame[text].fillna(""), "label": frame[label]}).reset_index(drop=True)
 
 
 def _number_classes(frames: Frames, data: dict[str, Any]) -> list[str]:

@@ -1,128 +1,111 @@
-"""The rows of each kind of file, streamed. Finding the header and the text among them is layout.py's job."""
+"""The rows of each kind of file but CSV, streamed."""
 
-import csv
 import json
+import re
+import sys
 import zipfile
-from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import chardet
 import numpy as np
 
-from tadl.data.layout import TEXT_NAMES, Row, holds_name
+from tadl.data.layout import TEXT_NAMES, Row, distinct_names, holds_name
+from tadl.data.lines import MAX_LINE, encoding_of, lines
 from tadl.messages import TadlError
 from tadl.text import MAX_CHARACTERS
 
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
-MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB
-BYTE_ORDER_MARK = "\ufeff"
-MAX_LINE = 4 * MAX_CHARACTERS
-ENCODINGS = [
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "cp850", "cp874"),
-    *(f"cp{page}" for page in range(1250, 1259)),
-    *("koi8-r", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
-]
+MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB or has over 1 GB of cells
+ROW_BYTES = 64  # what even an empty row costs once it is read
+# How a workbook holds what XML cannot. Other such codes are literal text by the time that openpyxl gives them.
+_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 
 
-def encoding_of(path: Path) -> str:
-    """Judged on the first block that is not plain ASCII, which may lie deep in a large file."""
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(2**17) + file.readline(2**16), b"")
-        sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    return chardet.detect(sample, prefer_superset=True, include_encodings=ENCODINGS)["encoding"] or "utf-8"
-
-
-def lines(path: Path, encoding: str) -> Iterator[str]:
-    try:
-        with path.open(encoding=encoding, newline="") as file:
-            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
-                    raise TadlError(f"Line {number} of {path} is over {MAX_LINE:,} characters. Split it.")
-                yield line.removeprefix(BYTE_ORDER_MARK)
-    except (UnicodeError, LookupError) as error:
-        raise TadlError(f"{path} is not {encoding} text. Save it as UTF-8, or set data.encoding.") from error
-
-
-def sniff_separator(sample: list[str]) -> str:
-    import clevercsv
-
-    found = clevercsv.Sniffer().detect("".join(sample).replace("\0", ""), delimiters=[",", ";", "\t", "|"])
-    return (found and found.delimiter) or ","
-
-
-def delimited(path: Path, encoding: str, separator: str, quoted: bool = True) -> Iterator[Row]:
-    csv.field_size_limit(MAX_LINE)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    # Strict, or a quote that is never closed would silently swallow the rows after it.
-    reader, start = csv.reader(lines(path, encoding), delimiter=separator, quoting=quoting, strict=True), 1
-    try:
-        for row in reader:
-            yield row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise BadQuoting(
-            f"The row at line {start} of {path} has a stray quote or is too long ({error}). "
-            'Quote the whole cell, and double the quotes inside it ("").'
-        ) from error
-
-
-class BadQuoting(TadlError):
-    pass
-
-
-def is_well_quoted(path: Path, encoding: str, separator: str) -> bool:
-    try:
-        deque(delimited(path, encoding, separator), maxlen=0)
-    except BadQuoting:
-        return False
-    return True
-
-
-def json_records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+def json_records(path: Path, encoding: str, line_by_line: bool) -> Iterator[dict[str, Any]]:
     """JSON Lines, or one JSON document. A record that is not an object is the text itself."""
-    with path.open(encoding=encoding) as file:
-        first, _, rest = file.read(MAX_LINE).removeprefix(BYTE_ORDER_MARK).lstrip().partition("\n")
-    is_document = not rest.strip() or first[0] == "[" or first.rstrip()[-1] in "[{,"
-    for number, line in enumerate([path.read_text(encoding=encoding)] if is_document else lines(path, encoding), 1):
+    start = head(filter(str.strip, lines(path, encoding, sys.maxsize)), 2)
+    is_document = len(start) < 2 or start[0].lstrip()[0] == "[" or start[0].rstrip()[-1] in "[{,"
+    texts = ["".join(lines(path, encoding, sys.maxsize))] if is_document else lines(path, encoding)
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_with_every_key)
+    for number, text in enumerate(texts, 1):
         try:
-            values = json.loads(f"[{line.removeprefix(BYTE_ORDER_MARK)}]", strict=False)
+            values = decoder.decode(f"[{text}]")
         except (ValueError, RecursionError) as error:
             place = path if is_document else f"Line {number} of {path}"
             raise TadlError(f"{place} is not JSON ({error}). Give an array, or one object a line.") from error
-        for record in _unwrapped(path, values[0]) if is_document and len(values) == 1 else values:
+        for record in _unwrapped(path, values[0], line_by_line) if is_document and len(values) == 1 else values:
             yield record if isinstance(record, dict) else {"text": record}
 
 
-def _unwrapped(path: Path, document: Any) -> list[Any]:
+def _with_every_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) == len(pairs):
+        return record
+    return dict(zip(distinct_names([key for key, _ in pairs]), (value for _, value in pairs), strict=True))
+
+
+def _unwrapped(path: Path, document: Any, line_by_line: bool) -> list[Any]:
     """The records of an array, of an API's {"tickets": [...]}, or of a table saved column by column."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     nested = {key: value for key, value in document.items() if isinstance(value, list | dict) and value}
+    plain = [key for key in document if key not in nested]
     arrays = [value for value in nested.values() if isinstance(value, list)]
     tables = [array for array in arrays if isinstance(array[0], dict) and holds_name([*array[0]], TEXT_NAMES)]
-    if not tables and (not nested or holds_name([*document.keys() - nested.keys()], TEXT_NAMES)):
+    if not nested or (line_by_line and plain) or (not tables and holds_name(plain, TEXT_NAMES)):
         return [document]
-    if len(tables or arrays) == 1:
+    if len(tables) == 1 or (len(arrays) == 1 and (isinstance(arrays[0][0], dict) or _is_all_there_is(document, plain))):
         return (tables or arrays)[0]
-    columns = [value.values() if isinstance(value, dict) else value for value in nested.values()]
-    if tables or len(nested) < len(document) or len({*map(len, columns)}) > 1:
+    columns = [value if isinstance(value, dict) else dict(enumerate(value)) for value in nested.values()]
+    if tables or plain or any(column.keys() != columns[0].keys() for column in columns):
         raise TadlError(f"The records of {path} could be any of: {', '.join(nested)}. Save one of them as an array.")
-    return [dict(zip(nested, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [{name: column[key] for name, column in zip(nested, columns, strict=True)} for key in columns[0]]
 
 
-def parquet(path: Path) -> tuple[Any, Iterator[Row]]:
-    """The file's schema and its rows."""
+def _is_all_there_is(document: dict[str, Any], plain: list[str]) -> bool:
+    """Whether no text stands beside a document's one array, which would else be only its tags."""
+    return not any(isinstance(document[key], str) and " " in document[key] for key in plain)
+
+
+def parquet_schema(path: Path) -> Any:
+    """Also refuses a file that would swamp memory, whose texts may each be stored once and used a million times."""
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(path)
-    sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
-    _require_modest(path, max(sizes, default=0))
-    batches = ([column.to_pylist() for column in batch.columns] for batch in file.iter_batches(256))
-    return file.schema_arrow, (list(row) for columns in batches for row in zip(*columns, strict=True))
+    metadata = pyarrow.parquet.read_metadata(path)
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+    _require_modest(path, max((group.total_byte_size for group in groups), default=0))
+    parts = [group.column(column) for group in groups for column in range(group.num_columns)]
+    size = ROW_BYTES * metadata.num_rows + sum(part.num_values for part in parts)
+    require_few_cells(path, size)
+    repeated = {
+        part.path_in_schema for part in parts if part.physical_type == "BYTE_ARRAY" and part.has_dictionary_page
+    }
+    file = pyarrow.parquet.ParquetFile(path, read_dictionary=sorted(repeated))
+    for group in range(len(groups)) if repeated else []:
+        for name in repeated:
+            [column] = file.read_row_group(group, [name]).columns
+            require_few_cells(path, size := size + sum(map(_spelt_out, column.chunks)))
+    return pyarrow.parquet.ParquetFile(path).schema_arrow
+
+
+def _spelt_out(array: Any) -> int:
+    """The bytes that an Arrow array's texts take without their dictionary."""
+    import pyarrow
+    import pyarrow.compute
+
+    if isinstance(array, pyarrow.DictionaryArray):
+        return pyarrow.compute.binary_length(array.dictionary).take(array.indices).sum().as_py() or 0
+    if isinstance(array, pyarrow.StructArray):
+        return sum(map(_spelt_out, array.flatten()))
+    return _spelt_out(array.values) if pyarrow.types.is_nested(array.type) else array.nbytes
+
+
+def parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow.parquet
+
+    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(256):
+        yield from map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
 def sheets(path: Path) -> dict[str, Iterator[Row]]:
@@ -141,11 +124,13 @@ def sheets(path: Path) -> dict[str, Iterator[Row]]:
 
 
 def _streamed(sheet: Any) -> Iterator[Row]:
-    from openpyxl.utils.escape import unescape
-
     sheet.reset_dimensions()  # some programs state them wrongly
     for row in sheet.iter_rows():
-        yield [unescape(cell.value) if isinstance(cell.value, str) else _with_zeros(cell) for cell in row]
+        yield [_unescaped(cell.value) if isinstance(cell.value, str) else _with_zeros(cell) for cell in row]
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)
 
 
 def _with_zeros(cell: Any) -> Any:
@@ -177,6 +162,11 @@ def matrix(path: Path) -> Iterator[Row]:
 
 def head(rows: Iterator[Any], count: int = 200) -> list[Any]:
     return list(islice(rows, count))
+
+
+def require_few_cells(path: Path, size: int) -> None:
+    if size > 2**30 and path.is_file() and size > MAX_EXPANSION * path.stat().st_size:
+        raise TadlError(f"{path} unpacks to over 1 GB of cells and {MAX_EXPANSION} times its size. Save it as CSV.")
 
 
 def _require_modest(path: Path, unpacked: int) -> None:

@@ -1,4 +1,4 @@
-"""Where things are in a table as a person laid it out: its header, and its text column."""
+"""The cells and column names of a table as a person laid it out, and which column holds its text."""
 
 import json
 import re
@@ -14,7 +14,6 @@ TEXT_NAMES = {
     *("document", "msg", "tweet", "utterance", "details", "vector", "embedding"),
     *("texte", "texto", "testo", "nachricht", "beschreibung", "mensaje"),
 }
-_NUMBER_OR_DATE = re.compile(r"[-\d.,:/ T]*\d")
 
 
 def as_text(cell: Any) -> str:
@@ -47,27 +46,18 @@ def holds_name(row: Row, names: set[str]) -> bool:
     return any(fold(cell) in names for cell in row)
 
 
-def find_header(path: Path, rows: list[Row], names: set[str], stated: bool | None) -> int | None:
-    """The header's place among the first rows, below any titles; None if there is no header."""
-    usual = Counter(map(filled, rows)).most_common(1)[0][0]
-    # A title is narrower than the records. A header may leave its first cell, over an index, empty.
-    first = next(at for at, row in enumerate(rows) if filled(row) + (not filled(row[:1])) >= usual)
-    for at, row in enumerate(rows[: first + 6]):
-        if holds_name(row, names) and (filled(row) >= usual or at == first):
-            return at
-    if stated:
-        return first
-    cells = [as_text(cell).strip() for cell in rows[first]]
-    for column, cell in enumerate(cells):
-        below = (fold(row[column]) for row in rows[first + 1 :] if column < len(row) and row != rows[first])
-        if cell and (_NUMBER_OR_DATE.fullmatch(cell) or fold(cell) in below):
-            return None  # a value, not a name
-    if not _is_label_like(rows[first]):
-        raise TadlError(
-            f"Cannot tell whether this row of {path} is a header or a record: {excerpt(' | '.join(cells), 60)}. "
-            "Add data.header=true or data.header=false."
-        )
-    return first
+def distinct_names(names: list[str]) -> list[str]:
+    """A repeated name gets a number, as pandas gives it: Comment, Comment.1, Comment.2."""
+    taken, repeats, distinct = set(names), Counter[str](), []
+    for name in names:
+        new = name
+        while repeats[name] and new in taken:
+            new = f"{name}.{repeats[name]}"
+            repeats[name] += 1
+        repeats[name] = max(1, repeats[name])
+        taken.add(new)
+        distinct.append(new)
+    return distinct
 
 
 def find_text(path: Path, columns: list[str], rows: list[Row], label: str | None) -> int:
@@ -84,10 +74,6 @@ def find_text(path: Path, columns: list[str], rows: list[Row], label: str | None
         listed = ", ".join(excerpt(columns[at], 40) for at in (likely or others)[:20])
         raise TadlError(f"Which column of {path} holds the text? Set data.text_column to one of: {listed}.")
     return candidates[0]
-
-
-def _is_label_like(row: Row) -> bool:
-    return all(len(as_text(cell).split()) <= (2 if filled(row) == 1 else 5) for cell in row)
 
 
 def _is_prose(text: str) -> bool:

@@ -1,27 +1,36 @@
 """The one reader: any ordinary file or folder as a table of records with a text column."""
 
 import atexit
+import os
 import re
 import shutil
+import stat
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tadl.data import formats
+from pydantic import PositiveInt
+
+from tadl.component import checked
+from tadl.data import delimited, formats
+from tadl.data.delimited import NO_SEPARATOR
 from tadl.data.formats import head
-from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, find_header, find_text, fold, holds_name, width
+from tadl.data.header import find_header
+from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, find_text, fold, holds_name, width
+from tadl.data.lines import encoding_of, lines
 from tadl.messages import TadlError, excerpt, log, unknown
 from tadl.text import MAX_CHARACTERS
 
 _WORKBOOKS = {"xlsx", "xlsm", "xls", "xlsb", "ods"}
 _UNREADABLE = {"gz", "zip", "bz2", "xz", "zst", "7z", "pdf", "doc", "docx", "pkl", "numbers"}
-_NO_SEPARATOR = "\x1f"
+_SEPARATORS = re.compile(r"[,;\t|]")
 
 
 @dataclass
@@ -30,19 +39,23 @@ class Table:
     columns: list[str]
     source: Callable[[], Iterator[Row]]
     schema: Any = None  # of a Parquet file
+    has_header: bool = True
     text: int = 0  # the text column
 
     def rows(self) -> Iterator[Row]:
-        """The records, from the start. A wholly blank row is none."""
+        """The records, from the start."""
+        characters = 0
         with _reading(self.path):
-            for number, row in enumerate(filter(filled, self.source()), 1):
+            for number, row in enumerate(self.source(), 1):
                 if filled(row[len(self.columns) :]):
                     raise TadlError(
                         f"Record {number} of {self.path} ({excerpt(' '.join(map(as_text, row)), 50)}) has more "
                         f"cells than the header's {len(self.columns)}. Put quotes round texts that hold the separator."
                     )
-                if any(isinstance(cell, str) and len(cell) > MAX_CHARACTERS for cell in row):
+                lengths = [len(cell) for cell in row if isinstance(cell, str)]
+                if max(lengths, default=0) > MAX_CHARACTERS:
                     raise TadlError(f"Record {number} of {self.path} is over {MAX_CHARACTERS:,} characters. Split it.")
+                formats.require_few_cells(self.path, characters := characters + sum(lengths))
                 yield row[: len(self.columns)] + [None] * (len(self.columns) - len(row))
 
     def text_of(self, row: Row) -> str:
@@ -58,14 +71,35 @@ class Table:
         return matches[0]
 
 
+@dataclass
+class _Layout:
+    """What is known of a table's header before it is read."""
+
+    header: bool | int | None
+    named: set[str]  # the columns that the user named
+    known: set[str]  # the text column of an earlier file
+
+    @property
+    def text_names(self) -> set[str]:
+        return TEXT_NAMES | self.named | self.known
+
+
+def path_of(data: dict[str, Any]) -> Path:
+    return _standard_input() if data["path"] == "-" else Path(data["path"]).expanduser()
+
+
 def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     """`data` holds the settings of configs/data/file.yaml. `likely` names the text column of an earlier file."""
-    path = _standard_input() if data["path"] == "-" else Path(data["path"]).expanduser()
+    path = path_of(data)
     if not path.exists():
         raise TadlError(f"There is no file or folder {path}. Check the path.")
-    named = {fold(name) for name in (data["text_column"], data["label_column"], likely) if name}
+    layout = _Layout(
+        header=checked("data.header", data["header"], PositiveInt if type(data["header"]) is int else bool | None),
+        named={fold(name) for name in (data["text_column"], data["label_column"]) if name},
+        known={fold(likely)} if likely else set(),
+    )
     with _reading(path):
-        table = _open(path, data, TEXT_NAMES | named)
+        table = _open(path, data, layout)
     sample = head(table.rows(), 1000)
     if not sample:
         raise TadlError(f"{path} holds no records. Give a file with a text in each row.")
@@ -76,7 +110,7 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     return table
 
 
-def _open(path: Path, data: dict[str, Any], names: set[str]) -> Table:
+def _open(path: Path, data: dict[str, Any], layout: _Layout) -> Table:
     kind = data["format"] or path.suffix.lower().lstrip(".")
     if path.is_dir():
         return Table(path, ["file", "folder", "text"], lambda: formats.files(path, data["encoding"]))
@@ -85,57 +119,101 @@ def _open(path: Path, data: dict[str, Any], names: set[str]) -> Table:
     if kind == "npy":
         return Table(path, ["vector"], lambda: formats.matrix(path))
     if kind in ("parquet", "pq"):
-        schema = formats.parquet(path)[0]
-        return Table(path, schema.names, lambda: formats.parquet(path)[1], schema)
+        schema = formats.parquet_schema(path)
+        return Table(path, schema.names, lambda: formats.parquet_rows(path), schema)
     if kind in _WORKBOOKS:
-        sheet = _choose_sheet(path, data["sheet"], names)
-        return _with_header(path, lambda: formats.sheets(path)[sheet], names, data["header"])
-    encoding = data["encoding"] or formats.encoding_of(path)
+        sheet = _choose_sheet(path, data["sheet"], layout.text_names)
+        return _with_header(path, lambda: formats.sheets(path)[sheet], layout, is_sheet=True)
+    encoding = data["encoding"] or encoding_of(path)
     if not data["encoding"] and not encoding.lower().startswith("utf"):
         log.info(f"Reading {path.name} as {encoding}. If its accents look wrong, set data.encoding.")
     is_json = kind in ("jsonl", "ndjson", "json")  # which may be one very long line
-    start = [] if is_json else [line[:5000] for line in head(filter(str.strip, formats.lines(path, encoding)), 60)]
+    start = [] if is_json else [line[:5000] for line in head(filter(str.strip, lines(path, encoding)), 60)]
     if is_json or (not kind and "".join(start).lstrip().startswith('{"')):
-        keys = list({key: None for record in formats.json_records(path, encoding) for key in record})
-        return Table(path, keys, lambda: ([*map(each.get, keys)] for each in formats.json_records(path, encoding)))
-    # Any other file is a text a line, unless it starts with a header.
-    headers = [line for line in start[:10] if holds_name(re.split(r"[,;\t|]", line.replace('"', "")), names)]
-    has_header = kind != "lines" and (data["header"] or data["text_column"] or headers[:1] == start[:1] != [])
-    if kind not in ("csv", "tsv") and not has_header:
-        return Table(path, ["text"], lambda: ([line.rstrip("\r\n")] for line in formats.lines(path, encoding)))
-    return _delimited(path, encoding, data, names, headers[:1] or start)
+        records = partial(formats.json_records, path, encoding, line_by_line=kind in ("jsonl", "ndjson"))
+        keys = list({key: None for record in records() for key in record})
+        return Table(path, keys, lambda: ([*map(record.get, keys)] for record in records()))
+    if kind in ("csv", "tsv") or (kind != "lines" and _starts_with_header(start, data, layout)):
+        return _delimited(path, encoding, data, layout, start)
+
+    def texts() -> Iterator[Row]:
+        filled_lines = filter(str.strip, lines(path, encoding))
+        return ([line.rstrip("\r\n")] for line in islice(filled_lines, int(layout.header or 0), None))
+
+    return Table(path, ["text"], texts)
 
 
-def _delimited(path: Path, encoding: str, data: dict[str, Any], names: set[str], sample: list[str]) -> Table:
-    def table(separator: str, quoted: bool = True) -> Table:
-        return _with_header(path, lambda: formats.delimited(path, encoding, separator, quoted), names, data["header"])
+def _starts_with_header(start: list[str], data: dict[str, Any], layout: _Layout) -> bool:
+    """Whether a file whose name does not say so is a table. If not, each line is a text."""
+    if layout.header or data["separator"] or layout.named - {"text"}:
+        return True
+    if layout.header is False or not start or not _names_text(start[0], layout):
+        return False
+    separators = set(_SEPARATORS.findall(start[0]))  # "Sorry, text, not call" is a first text, not three columns
+    return not separators or any(separator in line for separator in separators for line in start[1:2] or start)
 
-    separator = (data["separator"] or formats.sniff_separator(sample)).replace("\\t", "\t")
+
+def _names_text(line: str, layout: _Layout) -> bool:
+    return holds_name(_SEPARATORS.split(line.replace('"', "")), layout.text_names)
+
+
+def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: _Layout, start: list[str]) -> Table:
+    quoted = checked("data.quoted", data["quoted"], bool | None)
+    headers = [line for line in start[:10] if _names_text(line, layout)]
+    separator = (data["separator"] or delimited.sniff_separator(headers[:1] or start)).replace("\\t", "\t")
     if len(separator) != 1:
         raise TadlError(f"data.separator={separator} is not one character.")
+
+    def table(separator: str, report: bool = True) -> Table:
+        # These two kinds are often written with no quoting at all.
+        may_be_bare = quoted is None and separator in ("\t", NO_SEPARATOR)
+        is_bare = may_be_bare and not delimited.is_well_quoted(path, encoding, separator)
+        rows = partial(delimited.rows, path, encoding, separator, False if is_bare else quoted)
+        return _with_header(path, rows, layout, report=report)
+
     # In a file of one column, commas and the like are only punctuation.
-    if not any(separator in line for line in sample) or (separator != "\t" and len(table(separator).columns) == 1):
-        separator = _NO_SEPARATOR
-    # These two kinds are often written with no quoting at all.
-    unquoted = separator in ("\t", _NO_SEPARATOR) and not formats.is_well_quoted(path, encoding, separator)
-    return table(separator, quoted=not unquoted)
+    if not any(separator in line for line in headers[:1] or start):
+        return table(NO_SEPARATOR)
+    split = table(separator, report=False)
+    if separator != "\t" and len(split.columns) == 1:
+        return table(NO_SEPARATOR)
+    if not split.has_header and not data["separator"] and len({*map(len, head(split.source()))}) > 1:
+        raise TadlError(
+            f"The lines of {path} differ in their number of cells. If each line is one text, set data.format=lines. "
+            f"If not, set data.separator='{separator}'."
+        )
+    return table(separator)
 
 
-def _with_header(path: Path, source: Callable[[], Iterator[Row]], names: set[str], header: bool | None) -> Table:
+def _with_header(
+    path: Path, source: Callable[[], Iterator[Row]], layout: _Layout, is_sheet: bool = False, report: bool = True
+) -> Table:
     def rows() -> Iterator[Row]:
-        return filter(filled, source())
+        """A blank row is no record, but "" alone in a line is how a CSV writer gives an empty text."""
+        return (row for row in source() if filled(row) or (row == [""] and not is_sheet))
 
-    sample = head(rows())
-    at = find_header(path, sample, names, header) if sample and header is not False else None
+    sample = head(filter(filled, source()))
+    at = find_header(path, sample, layout.header, layout.named, layout.known) if sample else None
     if at is None:
         count = max(map(width, sample), default=1)
-        return Table(path, [f"column{number}" for number in range(1, count + 1)] if count > 1 else ["text"], rows)
-    title = sample[at]
+        columns = [f"column{number}" for number in range(1, count + 1)] if count > 1 else ["text"]
+        return Table(path, columns, rows, has_header=False)
+    header = sample[at]
+    if at and report:
+        log.info(f"Passed over {at} row(s) above the header of {path.name}. If they are records, set data.header.")
     # In a sheet, a cell beyond the header cannot be a text that was split by mistake.
-    count = max(map(width, sample[at:])) if path.suffix.lower()[1:] in _WORKBOOKS else width(title)
-    columns = [*map(as_text, title), *[""] * count][:count]
-    # Files joined end to end repeat their header.
-    return Table(path, columns, lambda: (row for row in islice(rows(), at + 1, None) if row != title))
+    count = (
+        max(map(width, sample[at:])) if is_sheet else max(width(header), min(len(header), max(map(width, sample[at:]))))
+    )
+    columns = [*map(as_text, header), *[""] * count][:count]
+
+    def records() -> Iterator[Row]:
+        below = rows()
+        deque(islice(filter(filled, below), at + 1), maxlen=0)
+        # Files joined end to end repeat their header. In a single column, that may as well be a text.
+        return (row for row in below if row != header or count == 1)
+
+    return Table(path, columns, records)
 
 
 def _choose_sheet(path: Path, name: str | None, names: set[str]) -> str:
@@ -171,4 +249,7 @@ def _standard_input() -> Path:
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with (folder / "stdin").open("wb") as copy:
         shutil.copyfileobj(sys.stdin.buffer, copy)
+    with suppress(OSError):  # a file that is redirected here keeps its privacy
+        if stat.S_ISREG(mode := os.fstat(sys.stdin.fileno()).st_mode):
+            (folder / "stdin").chmod(stat.S_IMODE(mode) | stat.S_IRUSR)
     return folder / "stdin"

@@ -12,11 +12,11 @@ import pandas as pd
 
 from tadl.batch import sample_rows
 from tadl.cache import digest
+from tadl.calibration.families import find_families
 from tadl.component import Count, Share, checked
 from tadl.data.corpora import Corpus, load_corpus
 from tadl.data.layout import as_text, fold
 from tadl.data.reader import open_table
-from tadl.families import find_families
 from tadl.messages import TadlError, log, unknown
 from tadl.text import Cleaning, clean
 
@@ -92,6 +92,15 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
     return Split(mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes)
 
 
+def class_names(data: dict[str, Any]) -> list[str]:
+    """From the preset, or else from the data."""
+    if not is_file(data):
+        return data["classes"] or _corpus(json.dumps(data), None, os.environ.get("TADL_DATA_DIR")).classes
+    if not data["label_column"]:
+        raise TadlError("normal_class: each needs labels. Set data.label_column.")
+    return _distinct_labels(read_rows(data)[0].label)
+
+
 def labelled(rows: pd.DataFrame) -> Labelled:
     rows = rows[rows.anomalous >= 0]
     return Labelled(rows.text.tolist(), (rows.anomalous == 1).to_numpy())
@@ -100,7 +109,7 @@ def labelled(rows: pd.DataFrame) -> Labelled:
 def mark_anomalies(rows: pd.DataFrame, normal_class: Any) -> pd.DataFrame:
     """In a user's file, `normal_class` is always a label's value."""
     labels = rows.label.map(_fold_label)
-    choices = rows.label[~labels.duplicated()].sort_values().tolist()
+    choices = _distinct_labels(rows.label)
     if normal_class is None:
         raise TadlError(f"Say which label is normal: normal_class= one or more of {', '.join(choices[:30])}.")
     wanted = _listed(normal_class, choices)
@@ -108,6 +117,10 @@ def mark_anomalies(rows: pd.DataFrame, normal_class: Any) -> pd.DataFrame:
         if not (labels == _fold_label(name)).any():
             raise unknown("normal_class", name, choices)
     return rows.assign(anomalous=(~labels.isin([*map(_fold_label, wanted)])).astype(int))
+
+
+def _distinct_labels(labels: pd.Series) -> list[str]:
+    return labels[~labels.map(_fold_label).duplicated()].sort_values().tolist()
 
 
 def _fold_label(label: str) -> str:
@@ -130,7 +143,7 @@ def _split_file(rows: pd.DataFrame, keep_anomalies: bool) -> tuple[pd.DataFrame,
         log.info("Every row has the normal label, so there is nothing to test on.")
         return rows, rows[:0]
     copies, distinct = pd.factorize(rows.text)
-    families = np.unique(find_families(distinct.tolist()), return_inverse=True)[1][copies]
+    families = np.unique(find_families(distinct.tolist(), np.ones(len(distinct))), return_inverse=True)[1][copies]
     tested = np.random.default_rng(0).permutation(families.max() + 1)[families] % 5 == 0
     tested = tested | ((rows.anomalous == 1).to_numpy() & (not keep_anomalies))
     return rows[~tested], rows[tested]

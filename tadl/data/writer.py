@@ -2,16 +2,20 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterable
-from itertools import islice
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from tadl.data.layout import Row, as_text
+from tadl.data.layout import Row, as_text, distinct_names
 from tadl.messages import TadlError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+_TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"\s*([-+]?[\d.,]*\d([eE][-+]?\d+)?%?|-*)\s*")  # a number, or a dash for "none"
 
@@ -27,57 +31,86 @@ def require_writable(path: Path) -> None:
         raise TadlError(f"Cannot write {path.name}: end its name with one of {', '.join(SUFFIXES)}.")
 
 
-def write_rows(path: Path, columns: list[str], rows: Iterable[Row], types: dict[str, Any] | None = None) -> None:
-    """`types` are the Arrow types of the columns that are not text, for Parquet."""
+def write_rows(path: Path, columns: list[str], rows: Iterable[Row], types: list[Any] | None = None) -> None:
+    """`types` are the columns' Arrow types, for Parquet; None stands for text."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        return _write_workbook(path, columns, rows)
-    if suffix == ".parquet":
-        return _write_parquet(path, columns, rows, types or {})
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        if suffix == ".jsonl":
-            records = (dict(zip(columns, row, strict=True)) for row in rows)
-            return file.writelines(json.dumps(record, ensure_ascii=False, default=str) + "\n" for record in records)
-        writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-        writer.writerow(map(defuse, columns))
-        return writer.writerows(map(defuse, row) for row in rows)
+        _write_workbook(path, columns, rows)
+    elif suffix == ".parquet":
+        _write_parquet(path, distinct_names(columns), rows, types or [None] * len(columns))
+    elif suffix == ".jsonl":
+        _write_json_lines(path, distinct_names(columns), rows)
+    else:
+        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
+            writer.writerows(map(defuse, row) for row in chain([columns], rows))
+
+
+def _write_json_lines(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
+    # Half of a cut emoji cannot be UTF-8. Its backslash form is also JSON's own escape for it.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        for row in rows:
+            cells = (None if isinstance(cell, float) and math.isnan(cell) else cell for cell in row)
+            file.write(json.dumps(dict(zip(columns, cells, strict=True)), ensure_ascii=False, default=as_text) + "\n")
 
 
 def _write_workbook(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    import xlsxwriter
 
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str | list | dict | bytes) and not getattr(value, "tzinfo", None):
-            return value
-        text = ILLEGAL_CHARACTERS_RE.sub(lambda match: f"_x{ord(match[0]):04X}_", as_text(value))
-        if len(text) > 32_767:
-            raise TadlError("A text is longer than an Excel cell's 32,767 characters. Write a .csv instead.")
-        typed = WriteOnlyCell(sheet, text)
-        typed.data_type = "s"  # never a formula
-        return typed
-
-    workbook = openpyxl.Workbook(write_only=True)
-    sheet = workbook.create_sheet("scored")
+    workbook = xlsxwriter.Workbook(path, {"use_zip64": True})
+    sheet = workbook.add_worksheet("scored")
+    formats = {kind: workbook.add_format({"num_format": shown}) for kind, shown in _TIME_FORMATS.items()}
+    if len(columns) > sheet.xls_colmax:
+        raise TadlError("There are more columns than an Excel sheet holds. Write a .csv instead.")
+    for number, row in enumerate(chain([columns], rows)):
+        if number == sheet.xls_rowmax:
+            raise TadlError("There are more rows than an Excel sheet holds. Write a .csv instead.")
+        for column, cell in enumerate(row):
+            if kind := _time_kind(cell):
+                sheet.write_datetime(number, column, cell, formats[kind])
+            elif isinstance(cell, bool) or _is_excel_number(cell):
+                sheet.write(number, column, cell)
+            elif len(text := _encodable(cell)) > sheet.xls_strmax:
+                raise TadlError(f"Record {number} has a text over an Excel cell's 32,767 characters. Write a .csv.")
+            elif text.startswith("<r>"):  # which XlsxWriter would pass on as markup
+                sheet.write_rich_string(number, column, text[0], text[1], text[2:])
+            elif text:
+                sheet.write_string(number, column, text)  # never a formula
     try:
-        sheet.append([*map(cell, columns)])
-        for number, row in enumerate(rows, 2):
-            if number > 1_048_576:
-                raise TadlError("There are more rows than an Excel sheet holds. Write a .csv instead.")
-            sheet.append([*map(cell, row)])
-    finally:
-        workbook.save(path)
+        workbook.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
 
 
-def _write_parquet(path: Path, columns: list[str], rows: Iterable[Row], types: dict[str, Any]) -> None:
+def _time_kind(cell: Any) -> type | None:
+    """Excel has no time zones, and no dates before March 1900 that it gets right."""
+    if getattr(cell, "tzinfo", None) or not getattr(cell, "year", 2000) > 1900:
+        return None
+    return next((kind for kind in _TIME_FORMATS if isinstance(cell, kind)), None)
+
+
+def _is_excel_number(cell: Any) -> bool:
+    """Excel keeps 15 digits, and would round a longer id."""
+    if isinstance(cell, int | Decimal):
+        return len(Decimal(cell).as_tuple().digits) <= 15
+    return isinstance(cell, float) and math.isfinite(cell)
+
+
+def _encodable(cell: Any) -> str:
+    """The cell as text, with a question mark for half of a cut emoji, which only JSON can hold."""
+    return as_text(cell).encode(errors="replace").decode()
+
+
+def _write_parquet(path: Path, columns: list[str], rows: Iterable[Row], types: list[Any]) -> None:
     import pyarrow
     import pyarrow.parquet
 
-    schema, remaining = pyarrow.schema([(name, types.get(name, "string")) for name in columns]), iter(rows)
+    schema = pyarrow.schema([(_encodable(name), kind or "string") for name, kind in zip(columns, types, strict=True)])
+    remaining = iter(rows)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         while block := list(islice(remaining, 10_000)):
             cells = [
-                values if name in types else [None if value is None else as_text(value) for value in values]
-                for name, values in zip(columns, zip(*block, strict=True), strict=True)
+                values if kind else [None if value is None else _encodable(value) for value in values]
+                for kind, values in zip(types, zip(*block, strict=True), strict=True)
             ]
             writer.write_table(pyarrow.table(cells, schema=schema))

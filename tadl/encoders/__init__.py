@@ -41,6 +41,10 @@ class Encoder(Component):
     def inspect(self, texts: list[str]) -> None:
         """Warn of texts that will not be read properly."""
 
+    def without_text(self) -> "Encoder":
+        """This encoder as keep_text=false saves it."""
+        return self
+
 
 def training_corpus(corpus: str, normal: list[str], context: Context) -> list[str]:
     if corpus == "normal":

@@ -1,18 +1,16 @@
-"""Runs a frozen network in the fastest arithmetic at hand, with each text's result independent of its batch."""
+"""Loads a frozen network in the fastest arithmetic at hand."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from types import SimpleNamespace
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from tadl import hardware
-from tadl.batch import chunks
-from tadl.messages import progress
+from tadl.hub import Pretrained
 
 Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
+_UNGROUPED = "tadl_ungrouped"
 
 
 def fastest() -> Precision:
@@ -20,7 +18,7 @@ def fastest() -> Precision:
         return "float16"
     if hardware.native_bfloat16():
         return "bfloat16"
-    return "int8" if hardware.has_onednn() else "float32"
+    return "int8" if hardware.device().type == "cpu" and hardware.has_onednn() else "float32"
 
 
 def available(precision: Precision) -> Precision:
@@ -72,9 +70,12 @@ class Int8Linear(nn.Module):
         return torch.addcmul(self.bias, sums, step, out=sums)
 
 
-def prepare(network: nn.Module, precision: Precision) -> nn.Module:
-    dtype = torch.float32 if precision == "int8" else getattr(torch, precision)
-    network = network.to(hardware.device(), dtype).eval().requires_grad_(False)
+def load(pretrained: Pretrained, auto_class: str, precision: Precision) -> Any:
+    """A frozen network. Transformers casts it, and keeps in float32 what must be, such as RoPE's frequencies."""
+    network = pretrained.load(auto_class, dtype=torch.float32 if precision == "int8" else getattr(torch, precision))
+    network = network.to(hardware.device()).eval().requires_grad_(False)
+    if hardware.device().type == "cuda":
+        repeat_grouped_heads(network)
     if precision == "int8" or (hardware.device().type == "cpu" and hardware.has_onednn()):
         layer = Int8Linear if precision == "int8" else PackedLinear
         for parent in list(network.modules()):
@@ -84,34 +85,23 @@ def prepare(network: nn.Module, precision: Precision) -> nn.Module:
     return network
 
 
-def map_by_length(function: Callable[[Tensor], Any], sequences: list[list[int]]) -> list[Any]:
-    """Applies `function` to batches of token ids, and returns its rows in the order of `sequences`.
+def repeat_grouped_heads(network: Any) -> None:
+    """Gives each attention head its own keys and values, in models such as Qwen3 whose heads share them.
 
-    A batch holds sequences of one length: without padding, nothing is wasted and nothing leaks between
-    texts. On a CPU, a batch for each core beats all cores on one batch.
+    For shared ones, CUDA's only float32 kernel builds the whole attention matrix, which is quadratic in the length.
     """
-    device, threads = hardware.device(), torch.get_num_threads()
-    budget, workers = (1024, min(threads, 8)) if device.type == "cpu" else (32768, 1)
-    batches: list[list[int]] = []
-    longest_first = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
-    for length, group in groupby(longest_first, key=lambda row: len(sequences[row])):
-        rows = list(group)
-        batches += [rows[part] for part in chunks(len(rows), max(1, budget // length))]
+    from transformers import AttentionInterface, AttentionMaskInterface
 
-    def run(rows: list[int]) -> Any:
-        with torch.inference_mode():
-            return function(torch.tensor([sequences[row] for row in rows], device=device))
+    def attend(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *more: Any, **options: Any) -> Any:
+        key, value = (each.repeat_interleave(query.shape[1] // each.shape[1], 1) for each in (key, value))
+        ungrouped = SimpleNamespace(is_causal=getattr(module, "is_causal", True))
+        return AttentionInterface()["sdpa"](ungrouped, query, key, value, *more, **options)
 
-    # Once glibc has freed a block this large, it reuses smaller ones and stops faulting them in at every layer.
-    torch.empty(30 * 2**20, dtype=torch.uint8)
-    results: dict[int, Any] = {}
-    pool = ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,))
-    try:
-        with progress(None, "Encoding", total=len(sequences), unit=" texts") as bar:
-            for rows, result in zip(batches, pool.map(run, batches), strict=True):
-                results.update(zip(rows, result, strict=True))
-                bar.update(len(rows))
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
-    return [results[row] for row in range(len(sequences))]
+    config = network.config
+    if (
+        config._attn_implementation == "sdpa"
+        and 0 < getattr(config, "num_key_value_heads", 0) < config.num_attention_heads
+    ):
+        AttentionInterface.register(_UNGROUPED, attend)
+        AttentionMaskInterface.register(_UNGROUPED, AttentionMaskInterface()["sdpa"])
+        network.set_attn_implementation(_UNGROUPED)

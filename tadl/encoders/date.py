@@ -1,12 +1,15 @@
 """The representations of DATE, or of ELECTRA trained the same way without RMD (Breidenstein & Labeau 2024)."""
 
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
 from tadl.batch import Batch
 from tadl.component import Context, build
 from tadl.encoders import Encoder, training_corpus
+
+if TYPE_CHECKING:
+    from tadl.models.date import DATE
 
 
 class DATEEncoder(Encoder):
@@ -15,6 +18,8 @@ class DATEEncoder(Encoder):
     preset: Literal["date", "date_paper"]
     options: dict[str, Any]
     corpus: Literal["normal", "all"]
+
+    model_: "DATE"
 
     def fit(self, texts: list[str], context: Context) -> None:
         texts = training_corpus(self.corpus, texts, context)

@@ -15,6 +15,7 @@ from tadl.cache import cached_table
 from tadl.component import Count, Positive
 from tadl.encoders.word_vectors import LearntVectors
 from tadl.messages import TadlError, excerpt, import_extra, log
+from tadl.storage import code
 
 # With under ten threads, fastText 0.9.3 leaves most of its matrix uninitialised. Only a large matrix in a new
 # process is sure to start as zeros, and not as NaNs. A process of its own also lets Ctrl-C stop the training.
@@ -64,7 +65,7 @@ class FastText(LearntVectors):
             grams = [model.get_input_vector(model.get_subword_id(gram)) for gram in self.ngrams_]
             return np.stack([*map(model.get_word_vector, self.words_), *grams])
 
-        table = cached_table(("fasttext", options, documents), self.dimensions, vectors)
+        table = cached_table((code.of(self), options, documents), self.dimensions, vectors)
         self.table_, self.ngram_table_ = np.split(table, [len(self.words_)])
 
     def guess(self, word: str) -> np.ndarray | None:

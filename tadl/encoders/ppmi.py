@@ -9,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from tadl.cache import cached_table
 from tadl.encoders.word_vectors import LearntVectors
+from tadl.storage import code
 
 
 class PPMI(LearntVectors):
@@ -23,7 +24,7 @@ class PPMI(LearntVectors):
             ppmi.eliminate_zeros()
             return ppmi @ randomized_svd(ppmi, rank, n_iter=3, random_state=0)[0]
 
-        self.table_ = cached_table(("ppmi", rank, self.min_count, window, documents), rank, vectors)
+        self.table_ = cached_table((code.of(self), rank, self.min_count, window, documents), rank, vectors)
 
     def _co_occurrences(self, documents: list[list[str]], window: int) -> sparse.csr_array:
         ids = np.array([self._ids.get(word, -1) for document in documents for word in document], np.int32)

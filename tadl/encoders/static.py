@@ -13,6 +13,7 @@ from tadl.encoders.pretrained import PretrainedEncoder
 from tadl.language import languages
 from tadl.messages import log
 from tadl.statistics import mean_and_covariance, unit_length
+from tadl.storage import code
 from tadl.vocabulary import token_frequencies
 
 
@@ -23,7 +24,8 @@ class Static(PretrainedEncoder):
         super().fit(texts, context)
         self.tokenizer_ = self.pretrained.tokenizer().to_str()
         width = min(self.dimensions, self.pretrained.json("config.json").get("hidden_size", self.dimensions))
-        self.table_ = cached_table(("static", self.pretrained, width), width, lambda: self._distil(width))
+        recipe = (code.of(self), self.pretrained, width)
+        self.table_ = cached_table(recipe, width, lambda: self._distil(width))
         # Smooth inverse frequency (Arora et al. 2017): common words say little of a text.
         self.weights_ = (1e-3 / (1e-3 + token_frequencies(self._tokenizer, languages(texts)))).astype(np.float32)
 
@@ -58,7 +60,7 @@ class Static(PretrainedEncoder):
         from tadl.encoders.transformer import Transformer
 
         log.info(f"Distilling static embeddings from {self.source_}. They are cached for later fits.")
-        teacher = Transformer(source=self.source_, revision=self.revision_, precision="auto")
+        teacher = Transformer(source=self.source_, revision=self.revision_, precision="auto", prompt="")
         teacher.fit([], Context())
         ends = self._tokenizer.encode("").ids
         sequences = [[*ends[:1], token, *ends[1:]] for token in range(self._tokenizer.get_vocab_size())]

@@ -1,9 +1,10 @@
-"""Pretrained word vectors: a .vec or GloVe text file, a fastText .bin, or a fastText set on the hub."""
+"""Pretrained word vectors: a .vec or GloVe text file, packed or not, a fastText .bin, or one on the hub."""
 
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+import fsspec
 import numpy as np
 from huggingface_hub import hf_hub_download
 
@@ -30,7 +31,7 @@ class VectorFile(WordVectors):
             self.words_, self.table_ = list(kept), np.stack(list(kept.values())).astype(np.float16)
         except TadlError:
             raise
-        except ValueError as error:
+        except (ValueError, OSError, EOFError) as error:
             raise TadlError(
                 f"{self.source} does not hold word vectors ({excerpt(error, 60)}). "
                 "Give a fastText .bin, or a word and its numbers on each line."
@@ -43,13 +44,16 @@ class VectorFile(WordVectors):
         if not path.is_file():
             if path.suffix or path.is_absolute():
                 raise TadlError(f"There is no file {self.source}. Give a path, or a hub id.")
+            import_extra("fasttext")  # before gigabytes are downloaded for it
             with fetching(self.source, "give a file of vectors"):
                 path = Path(hf_hub_download(self.source, "model.bin"))
         if path.suffix.lower() == ".bin":
             model = import_extra("fasttext").load_model(str(path))
             yield from ((word, model.get_word_vector(word)) for word in model.get_words(on_unicode_error="replace"))
             return
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if path.stem.lower().endswith(".bin"):
+            raise TadlError(f"fastText cannot read a packed model. Unpack {path.name}, or give its .vec file.")
+        with fsspec.open(path, "rt", compression="infer", encoding="utf-8-sig", errors="replace", expand=False) as file:
             lines = (line.replace("\t", " ").strip(" \n") for line in file if line.strip())
             first = next(lines, "")
             is_header = len(first.split()) == 2 and first.replace(" ", "").isdigit()

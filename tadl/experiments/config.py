@@ -27,8 +27,9 @@ VERBATIM = {
     *GROUPS,
     *("out", "run", "report", "suite", "anomalies", "unlabelled", "normal_class", "address", "project", "entity"),
     *("path", "source", "revision", "tokenizer", "normal", "text_column", "label_column", "separator", "sheet"),
-    "max_time",
+    *("max_time", "prompt"),
 }
+_USED_BY_EVERY_JOB = ("tadl.detector", "tadl.data.splits", "tadl.experiments.metrics")
 
 
 def parse(arguments: Iterable[str]) -> Overrides:
@@ -177,16 +178,27 @@ def flatten(config: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{key}", value
 
 
-def identity(config: Config) -> str:
-    """A hash of all that can change a job's result, the contents of the user's files included."""
-    from tadl.cache import digest
+def input_paths(config: Config) -> list[Path]:
+    """The user's files and folders of texts that a job reads."""
+    given = (config.get("data", {}).get("path"), config.get("anomalies"), config.get("unlabelled"))
+    return [Path(path).expanduser() for path in given if path and path != "-"]
 
-    paths = [Path(path) for path in (config["data"]["path"], config["anomalies"], config["unlabelled"]) if path]
+
+def identity(config: Config) -> str:
+    """A hash of all that can change a job's result: its settings, the files that it reads, and its methods' code."""
+    from tadl.cache import digest
+    from tadl.storage import code
+
+    parts = [config[part] for part in presets.PARTS]
+    if inner := config["encoder"].get("preset"):  # an encoder that trains a model
+        parts += [presets.load("model", inner)] if inner in presets.names("model") else []
+    models = [Path(source).expanduser() for part in parts if isinstance(source := part.get("source"), str)]
     stamps = [
         (each.stat().st_size, each.stat().st_mtime_ns)
-        for path in paths
+        for path in [*input_paths(config), *presets.local_files(config["data"]), *models]
         for each in [path, *sorted(path.rglob("*"))]
         if each.is_file()
     ]
+    methods = code.of_modules(*(part["_target_"].rpartition(".")[0] for part in parts), *_USED_BY_EVERY_JOB)
     settings = {key: value for key, value in config.items() if key not in ("out", "launcher", "ray")}
-    return digest(settings | {"normal_class": str(config["normal_class"])}, stamps)[:12]
+    return digest(settings | {"normal_class": str(config["normal_class"])}, parts, stamps, methods)[:12]

@@ -1,21 +1,24 @@
 """A detector's results on labelled texts: the table, the files and the picture."""
 
 import json
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tadl.atomic import atomic_file
+from tadl.data.reader import path_of
 from tadl.data.splits import Labelled, is_file, labelled, load_split, mark_anomalies, read_rows
 from tadl.data.writer import write_rows
 from tadl.detector import Detector, load
 from tadl.experiments import metrics
-from tadl.experiments.config import Config
+from tadl.experiments.config import Config, input_paths
 from tadl.experiments.plotting import picture
 from tadl.experiments.runs import read_config
 from tadl.messages import TadlError, excerpt, log
-from tadl.storage import is_run
+from tadl.storage import runs
+from tadl.storage.atomic import EVERYONE, atomic_file, readers_of, require_distinct
+from tadl.storage.names import default_name
 
 
 @dataclass
@@ -50,13 +53,13 @@ class Evaluation:
             lines += [f"  {self.scores[row]:8.3f}  {excerpt(self.test.texts[row])}" for row in top]
         log.info("\n".join(lines) + "\n")
 
-    def write(self, folder: Path, with_text: bool) -> None:
+    def write(self, folder: Path, with_text: bool, readers: int = EVERYONE) -> None:
         columns = {"label": self.test.anomalous.astype(int).tolist(), "score": self.scores.tolist()}
         if self.p_values is not None and self.flags is not None:
             columns |= {"p_value": self.p_values.tolist(), "anomaly": self.flags.astype(int).tolist()}
         if with_text:
             columns["text"] = self.test.texts
-        with atomic_file(folder / "test_scores.csv") as draft:
+        with atomic_file(folder / "test_scores.csv", readers) as draft:
             write_rows(draft, list(columns), map(list, zip(*columns.values(), strict=True)))
         self._draw(folder / "scores.png")
         write_metrics(folder, self.metrics)
@@ -95,24 +98,54 @@ def write_metrics(folder: Path, values: dict[str, float]) -> None:
 def evaluate(options: Config, other_data: bool) -> None:
     """On the run's own test split, or on other labelled data."""
     run = Path(options["run"]).expanduser()
-    detector, trained = load(run), read_config(run)
+    runs.finish_replacing(run)
+    version, detector, trained = runs.version_of(run), load(run), read_config(run)
     is_own = not other_data and options["false_alarm_rate"] is None
     if options["false_alarm_rate"] is not None:
         detector.set_false_alarm_rate(options["false_alarm_rate"])
     test = _other_test(options, trained, detector) if other_data else _own_test(options, trained, detector)
-    name = Path(options["names"]["data"]).stem if other_data else f"rate-{detector.false_alarm_rate:g}"
-    out = Path(options["out"]).expanduser() if options["out"] else run if is_own else run / "evaluations" / name
-    in_place = is_own and out.resolve() == run.resolve()
-    if not in_place and (is_run(out) or ((out / "metrics.json").exists() and not (out / "test_scores.csv").exists())):
-        raise TadlError(f"{out} holds other results, so it is left alone. Choose another out=.")
-    evaluation = Evaluation.of(detector, test)
-    if other_data and (seen := _count_trained(detector, test)):
-        log.info(f"Warning: {seen:,} of these texts were trained on, which flatters the figures. Remove them.")
-    if in_place and (run / "metrics.json").is_file():  # training adds figures that only it can know
-        evaluation.metrics = json.loads((run / "metrics.json").read_text(encoding="utf-8")) | evaluation.metrics
-    evaluation.show(examples=8)
-    evaluation.write(out, with_text=detector.keep_text)
+    sources = [path_of(options["data"])] if other_data and options["data"]["path"] else input_paths(trained)
+
+    with _destination(options, detector, test, other_data) as out:
+        in_place = is_own and out.resolve() == run.resolve()
+        require_distinct([out / name for name in runs.EVALUATION_FILES], [*sources, *input_paths(trained)])
+        if not in_place and _holds_other_results(out):
+            raise TadlError(f"{out} holds other results, so it is left alone. Choose another out=.")
+        evaluation = Evaluation.of(detector, test)
+        if other_data and (seen := _count_trained(detector, test)):
+            log.info(f"Warning: {seen:,} of these texts were trained on, which flatters the figures. Remove them.")
+        if runs.version_of(run) != version:
+            raise TadlError(f"{run} was trained again while it was being evaluated. Run the command again.")
+        if in_place:  # training adds figures that only it can know
+            with suppress(OSError, ValueError, TypeError):
+                evaluation.metrics = json.loads((run / "metrics.json").read_bytes()) | evaluation.metrics
+        evaluation.show(examples=8)
+        evaluation.write(out, detector.keep_text, readers_of(sources))
     log.info(f"Wrote metrics.json, test_scores.csv and scores.png in {out}")
+
+
+def _destination(options: Config, detector: Detector, test: Labelled, other_data: bool) -> AbstractContextManager[Path]:
+    run, data = Path(options["run"]).expanduser(), options["data"]
+    if options["out"]:
+        return nullcontext(Path(options["out"]).expanduser())
+    if other_data:
+        source = (
+            test.fingerprint() if data["path"] in (None, "-") else (Path(data["path"]).resolve(), data.get("sheet"))
+        )
+        return default_name(
+            run / "evaluations" / Path(options["names"]["data"]).stem, (source, options["normal_class"])
+        )
+    if options["false_alarm_rate"] is not None:
+        return default_name(run / "evaluations" / f"rate-{detector.false_alarm_rate:g}", None)
+    return nullcontext(run)
+
+
+def _holds_other_results(folder: Path) -> bool:
+    """An earlier evaluation is known by its table of scores, which is written first."""
+    if runs.is_run(folder) or not (table := folder / "test_scores.csv").is_file():
+        return runs.is_run(folder) or any((folder / name).exists() for name in runs.EVALUATION_FILES)
+    with table.open("rb") as file:
+        return not file.readline(200).startswith(b"label,score")
 
 
 def _count_trained(detector: Detector, test: Labelled) -> int:

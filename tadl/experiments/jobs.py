@@ -1,26 +1,27 @@
-"""The one job runner, for grids, sweeps and suites. A job's identity is its resolved configuration."""
+"""The one job runner, for grids, sweeps and suites. A job's identity is its configuration, files and code."""
 
 import json
 import logging
-import os
 import traceback
 import warnings
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import pandas as pd
 
-from tadl.atomic import atomic_file
 from tadl.data.writer import write_rows
-from tadl.experiments.config import Config, Overrides, configure, identity
-from tadl.messages import TadlError, Unavailable, excerpt, import_extra, log, unknown
-from tadl.storage import is_run
+from tadl.experiments import cluster
+from tadl.experiments.cluster import Result
+from tadl.experiments.config import Config, Overrides, configure, identity, input_paths
+from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
+from tadl.storage.atomic import atomic_file, require_distinct
+from tadl.storage.names import default_name
+from tadl.storage.runs import is_run
 
-Result = dict[str, Any]
 _FITTED: dict[str, Any] = {}  # encoders and transforms that this process's later jobs can reuse
 
 
@@ -43,7 +44,8 @@ class Job:
 class Runner:
     """Keeps each job's result in `out`/jobs, so that a rerun repeats only what did not finish."""
 
-    def __init__(self, out: Path, save_runs: bool) -> None:
+    def __init__(self, out: Path, jobs: list[Job], save_runs: bool) -> None:
+        require_distinct([out / "results.csv"], {path for job in jobs for path in input_paths(job.config)})
         foreign = (out / "results.csv").exists() and not (out / "jobs").is_dir()
         if foreign or out.is_file() or is_run(out):
             raise TadlError(f"{out} holds other results, or is a file, so it is left alone. Choose another out=.")
@@ -51,7 +53,10 @@ class Runner:
 
     def result(self, job: Job) -> Result:
         path = self.out / "jobs" / f"{job.id}.json"
-        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {"status": "not run"}
+        with suppress(FileNotFoundError, ValueError, TypeError, KeyError):  # a damaged result is none
+            if (result := json.loads(path.read_bytes()))["status"]:
+                return result
+        return {"status": "not run"}
 
     def run(self, jobs: list[Job]) -> None:
         distinct = {job.id: job for job in jobs}
@@ -111,19 +116,13 @@ class Runner:
             yield job, result
 
     def _on_ray(self, jobs: list[Job]) -> Iterator[tuple[Job, Result]]:
-        ray, options = _connect(jobs[0].config["ray"]), jobs[0].config["ray"]
-        try:
-            remote = ray.remote(num_cpus=options["cpus"], num_gpus=options["gpus"])(run_job)
-            pending = {remote.remote(self._placed(job), self.save_runs): job for job in jobs}
-            while pending:
-                [finished], _ = ray.wait(list(pending))
-                try:
-                    result = ray.get(finished)
-                except ray.exceptions.RayError as error:
-                    result = {"status": "failed", "error": excerpt(error, 300)}
-                yield pending.pop(finished), result
-        finally:
-            ray.shutdown()
+        finished = cluster.run_on_ray(run_job, [*map(self._placed, jobs)], self.save_runs)
+        return ((jobs[place], result) for place, result in finished)
+
+
+def output_folder(given: str | None, default: str, source: Any) -> AbstractContextManager[Path]:
+    """`source` tells one suite or sweep from another that has the same default."""
+    return nullcontext(Path(given).expanduser()) if given else default_name(Path(default), source)
 
 
 def run_job(config: Config, save: bool) -> Result:
@@ -140,26 +139,3 @@ def run_job(config: Config, save: bool) -> Result:
         return {"status": "failed", "error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
     finally:
         log.setLevel(level)
-
-
-def _connect(options: Config) -> Any:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    if not options["address"]:
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # listen on this machine alone
-    ray = import_extra("ray")
-    shared = {name: os.environ[name] for name in ("TADL_DATA_DIR", "WANDB_MODE", "WANDB_DIR") if name in os.environ}
-    # A local Ray's API server probes cloud metadata addresses even with statistics off. Jobs do not need it.
-    with patch("ray._private.node.Node.start_api_server"):
-        try:
-            ray.init(options["address"] or "local", logging_level=logging.ERROR, runtime_env={"env_vars": shared})
-        except (ConnectionError, ValueError) as error:
-            raise TadlError(
-                f"Cannot reach Ray at {options['address']} ({excerpt(error)}). Check ray.address."
-            ) from error
-    largest = {kind: max(node["Resources"].get(kind, 0) for node in ray.nodes()) for kind in ("CPU", "GPU")}
-    if not options["address"] and (options["cpus"] > largest["CPU"] or options["gpus"] > largest["GPU"]):
-        ray.shutdown()
-        raise TadlError(
-            f"This machine has {largest['CPU']:g} CPUs and {largest['GPU']:g} GPUs. Lower ray.cpus or ray.gpus."
-        )
-    return ray

@@ -9,7 +9,7 @@ import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from tadl.atomic import atomic_file
+from tadl.storage.atomic import atomic_file
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999", "#6A3D9A"]

@@ -7,9 +7,11 @@ import yaml
 
 from tadl import presets
 from tadl.component import checked
+from tadl.data.splits import is_file
 from tadl.detector import Detector
-from tadl.experiments.config import Config
+from tadl.experiments.config import Config, configure
 from tadl.messages import TadlError
+from tadl.storage.runs import locate
 from tadl.text import Cleaning
 
 
@@ -29,8 +31,12 @@ def new_detector(config: Config) -> Detector:
 def read_config(run: Path) -> Config:
     """The configuration that trained a run; empty for a detector that was saved from Python."""
     try:
-        return dict(yaml.safe_load((run / "config.yaml").read_text(encoding="utf-8")))
+        config = yaml.safe_load(locate(run, "config.yaml").read_text(encoding="utf-8"))
+        base = "file" if is_file(config["data"]) else "_named"
+        return (
+            configure({}) | config | {"data": presets.with_bases("data", base) | config["data"]}
+        )  # with any newer keys
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (yaml.YAMLError, ValueError, TypeError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, KeyError) as error:
         raise TadlError(f"{run / 'config.yaml'} is damaged. Restore a copy, or delete it.") from error

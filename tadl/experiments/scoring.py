@@ -1,7 +1,6 @@
 """`tadl score`: one pass over a file scores it, and a second copies its rows out with their scores."""
 
 import math
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -10,17 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from tadl.atomic import atomic_file
 from tadl.batch import sample_rows
-from tadl.calibration import discovery_cutoff
+from tadl.calibration.conformal import discovery_cutoff
 from tadl.component import Rate, checked
 from tadl.data.layout import Row, fold
 from tadl.data.reader import Table, open_table
 from tadl.data.splits import is_file
 from tadl.data.writer import require_writable, write_rows
 from tadl.detector import Detector, load
-from tadl.experiments.config import Config
+from tadl.experiments.config import Config, input_paths
 from tadl.messages import TadlError, TextsWarning, excerpt, log, progress
+from tadl.storage import runs
+from tadl.storage.atomic import atomic_file, readers_of, require_distinct
+from tadl.storage.names import checksum, default_name
+from tadl.storage.tree import TREE
 
 ADDED = {"score": "float64", "p_value": "float64", "anomaly": "int8"}
 
@@ -43,24 +45,28 @@ class Verdict:
         return np.argsort(-self.scores, kind="stable")[: min(count, np.isfinite(self.scores).sum())]
 
 
-def score(options: Config, template: Detector | None, text_column: str | None) -> None:
-    """With a `template` and no run, the file is ranked against itself."""
+def score(options: Config, template: Detector | None, trained: Config) -> None:
+    """`trained` is the run's configuration. With a `template` and no run, the file is ranked against itself."""
     if not is_file(options["data"]):
         raise TadlError("tadl score reads a file: data=new.csv. For a named data set, use tadl evaluate.")
     discovery = checked("false_discovery_rate", options["false_discovery_rate"], Rate | None)
     adapt = checked("adapt", options["adapt"], bool)
     if template and (discovery or adapt):
         raise TadlError("false_discovery_rate and adapt need a detector fitted on normal texts. Give a run=.")
-    table = open_table(options["data"], text_column)
-    out, report = _destinations(options, table)
-    detector = template or load(options["run"])
-    if options["false_alarm_rate"] is not None and not template:
-        detector.set_false_alarm_rate(options["false_alarm_rate"])
+    table = open_table(options["data"], trained.get("text_column"))
+    run = None if template else Path(options["run"]).expanduser()
     with ExitStack() as drafts:
-        scored, page = (path and drafts.enter_context(atomic_file(path)) for path in (out, report))
-        assert scored
-        for draft in filter(None, (scored, page)):
-            draft.touch()  # fails now if it will fail at all
+        out, report = _destinations(options, table, drafts)
+        require_distinct(filter(None, (out, report)), [table.path, *input_paths(trained)])
+        if run and out.exists() and any(map(out.samefile, runs.own_files(run))):
+            raise TadlError(f"{out} is one of the run's own files. Choose another out=.")
+        detector = template or load(options["run"])
+        if options["false_alarm_rate"] is not None and not template:
+            detector.set_false_alarm_rate(options["false_alarm_rate"])
+        readers = readers_of([table.path])
+        scored = drafts.enter_context(atomic_file(out, readers))
+        readers &= readers_of([runs.locate(run, TREE)] if run else [])  # the report shows training text too
+        page = report and drafts.enter_context(atomic_file(report, readers))
         if template:
             verdict, detector = _rank(template, table, explainable=bool(page))
         else:
@@ -71,7 +77,7 @@ def score(options: Config, template: Detector | None, text_column: str | None) -
             verdict = _judge(detector, table, discovery, adapt)
         wanted, texts = set(verdict.oddest(1000 if page else 5).tolist()), dict[int, str]()
         columns = _columns(table)
-        types = dict(zip(columns, table.schema.types if table.schema else [], strict=False)) | ADDED
+        types = [*(table.schema.types if table.schema else [None] * len(table.columns)), *ADDED.values()]
         write_rows(scored, columns, _scored_rows(table, verdict, wanted, texts), types)
         if page:
             from tadl.experiments.report import render
@@ -89,17 +95,17 @@ def score(options: Config, template: Detector | None, text_column: str | None) -
     log.info(f"Wrote {out}" + (f" and {report}" if report else ""))
 
 
-def _destinations(options: Config, table: Table) -> tuple[Path, Path | None]:
-    out = Path(options["out"] or f"{table.path.resolve().stem}-scored.csv").expanduser()
+def _destinations(options: Config, table: Table, held: ExitStack) -> tuple[Path, Path | None]:
     report = Path(options["report"]).expanduser() if options["report"] else None
-    require_writable(out)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise TadlError(f"report={report} should end in .html.")
-    if out.exists() and os.path.samefile(out, table.path):  # noqa: PTH121
-        raise TadlError(f"out={out} is the input, which would be lost. Choose another name.")
-    if any(path and path.resolve().is_relative_to(table.path.resolve()) for path in (out, report)):
-        raise TadlError(f"The output would land among the texts of {table.path}. Put out= and report= elsewhere.")
-    return out, report
+    if options["out"]:
+        require_writable(out := Path(options["out"]).expanduser())
+        return out, report
+    data, preferred = options["data"], Path(f"{table.path.resolve().stem}-scored.csv")
+    require_distinct([Path()], [table.path])
+    source = checksum(table.path) if data["path"] == "-" else table.path.resolve()
+    return held.enter_context(default_name(preferred, (source, data["sheet"]))), report
 
 
 def _texts(table: Table) -> Iterator[str]:
@@ -161,8 +167,7 @@ def _rank(template: Detector, table: Table, explainable: bool) -> tuple[Verdict,
     scores[filled] = score_within(template, texts[filled])
     rising, rate = np.sort(scores[filled]), template.false_alarm_rate
     p_values = np.where(filled, 1 - np.searchsorted(rising, scores) / len(rising), np.nan)
-    below = rising[rising < rising[-max(1, int(rate * len(rising)))]]  # copies tie, and are flagged together
-    threshold = float(below[-1] if len(below) else rising[-1])
+    threshold = _rank_threshold(rising, rate)
     summary = [
         *_counts(scores),
         f"With no run, the file was ranked against itself. The oddest {rate:.0%} ({(scores > threshold).sum():,}) are "
@@ -173,6 +178,14 @@ def _rank(template: Detector, table: Table, explainable: bool) -> tuple[Verdict,
         template.calibration = 0
         template.fit(ordinary[sample_rows(len(ordinary), 20_000, template.seed)])
     return Verdict(scores, p_values, threshold, np.empty(0), summary), template
+
+
+def _rank_threshold(rising: np.ndarray, rate: float) -> float:
+    """Copies tie, and are flagged all or none: none if that would pass the rate, unless they are the very oddest."""
+    threshold = rising[-1 - max(1, int(rate * len(rising)))]
+    below_top = rising[rising < rising[-1]]
+    is_minority = 2 * len(below_top) > len(rising)
+    return float(below_top[-1] if threshold == rising[-1] and is_minority else threshold)
 
 
 def _counts(scores: np.ndarray) -> list[str]:

@@ -9,12 +9,13 @@ import pandas as pd
 import yaml
 
 from tadl import presets
-from tadl.atomic import atomic_file
+from tadl.data.splits import class_names
 from tadl.experiments import figures, tables
-from tadl.experiments.config import Config, Overrides, data_config, grid
-from tadl.experiments.jobs import Job, Runner
+from tadl.experiments.config import Config, Overrides, configure, grid
+from tadl.experiments.jobs import Job, Runner, output_folder
 from tadl.experiments.pages import fill
 from tadl.messages import TadlError, excerpt, log, unknown
+from tadl.storage.atomic import atomic_file
 
 LABELS = ("grid", "task", "method")  # axes that only name their jobs, even when they hold one value
 Point = tuple[Overrides, dict[str, Any]]  # a job's overrides and its labels
@@ -23,7 +24,7 @@ Point = tuple[Overrides, dict[str, Any]]  # a job's overrides and its labels
 def benchmark(choices: dict[str, list[Any]]) -> None:
     """A key that the suite varies selects among its jobs. Any other is set for every job."""
     name = choices.pop("suite", ["quick"])[0]
-    suite, out = _load(name), Path(choices.pop("out", ["results"])[0]).expanduser()
+    suite, out = _load(name), choices.pop("out", [None])[0]
     points = [
         point for entry in suite["grids"] for point in _points(entry, suite.get("base", {}), choices.get("add", []))
     ]
@@ -41,12 +42,13 @@ def benchmark(choices: dict[str, list[Any]]) -> None:
 
     if choices:
         jobs = [_with_setting(job, setting, is_selected(job)) for job in jobs for setting in grid(choices)]
-    runner = Runner(out, save_runs=False)
-    try:
-        runner.run([*filter(is_selected, jobs)])
-    finally:
-        results = runner.write_results(jobs)
-    _publish(Path(name).stem, suite, results, out)
+    with output_folder(out, "results", name if name in presets.names("suite") else Path(name).resolve()) as folder:
+        runner = Runner(folder, jobs, save_runs=False)
+        try:
+            runner.run([*filter(is_selected, jobs)])
+        finally:
+            results = runner.write_results(jobs)
+        _publish(Path(name).stem, suite, results, folder)
 
 
 def _with_setting(job: Job, setting: Overrides, selected: bool) -> Job:
@@ -88,16 +90,20 @@ def _points(entry: Config, base: Overrides, added: list[str]) -> list[Point]:
         )
         for parts in product(*axes)
     ]
-    # "each" stands for all of a data set's classes or languages.
-    sets = {name: data_config(name) for name in {overrides["data"] for overrides, _ in points if "data" in overrides}}
-    fields = {"normal_class": "classes", "data.language": "languages"}
-    return [
-        (overrides | each, labels)
-        for overrides, labels in points
-        for each in grid(
-            {key: sets[overrides["data"]][field] for key, field in fields.items() if overrides.get(key) == "each"}
-        )
-    ]
+    return [(each, labels) for overrides, labels in points for each in _expand_each(overrides)]
+
+
+def _expand_each(overrides: Overrides) -> list[Overrides]:
+    """The value "each" stands for all of a data set's languages or classes."""
+    keys = [key for key in ("data.language", "normal_class") if overrides.get(key) == "each"]
+    if not keys:
+        return [overrides]
+    of_data = {key: value for key, value in overrides.items() if key.partition(".")[0] == "data" and key != keys[0]}
+    data = configure(of_data)["data"]
+    if keys[0] == "data.language" and "languages" not in data:
+        raise TadlError("data.language: each needs a named data set. Leave it out for a file.")
+    values = data["languages"] if keys[0] == "data.language" else class_names(data)
+    return [each for value in values for each in _expand_each(overrides | {keys[0]: value})]
 
 
 def _as_lists(overrides: Overrides) -> dict[str, list[Any]]:

@@ -9,9 +9,11 @@ import pandas as pd
 import yaml
 
 from tadl.cache import digest
+from tadl.component import Positive, checked
+from tadl.data.layout import as_text
 from tadl.experiments import figures
 from tadl.experiments.config import Overrides, grid, parse
-from tadl.experiments.jobs import Job, Runner
+from tadl.experiments.jobs import Job, Runner, output_folder
 from tadl.messages import TadlError, excerpt, log
 
 ORACLE = "test_auroc_oracle"  # the test AUROC, under a name that says that choosing by it flatters the result
@@ -37,7 +39,7 @@ def run_sweep(path: Path, overrides: Overrides) -> None:
             f"A sweep must not choose by the test set. Name a validation metric such as val_auroc, not {metric}; "
             f"or {ORACLE}, to choose on the test set as the 2024 paper does."
         )
-    out = Path(overrides.pop("out", None) or f"runs/sweep-{path.stem}").expanduser()
+    out = overrides.pop("out", None)
     count = overrides.pop("count", None) or sweep.get("run_cap")
     fixed = parse(part for part in sweep.get("command", []) if "=" in str(part) and not part.startswith("${"))
     if metric != ORACLE:
@@ -52,7 +54,13 @@ def run_sweep(path: Path, overrides: Overrides) -> None:
     ]
     # The file asks for wandb on the agent's behalf. Here that is opt-in, as everywhere else.
     jobs = [fixed | point | {"logger": "csv"} | overrides for point in drawn]
-    _run(jobs, out, metric, minimise=sweep.get("metric", {}).get("goal") == "minimize")
+    with output_folder(out, f"runs/sweep-{path.stem}", (path.resolve(), overrides.get("data"))) as folder:
+        _run(jobs, folder, metric, minimise=sweep.get("metric", {}).get("goal") == "minimize")
+
+
+def _label(value: Any) -> str:
+    """For a key that is null in some jobs, which also turns its whole numbers into floats."""
+    return "null" if pd.isna(value) else as_text(value)
 
 
 def _require_modest(choices: dict[str, list[Any]]) -> None:
@@ -90,16 +98,18 @@ def _values(key: str, spec: Any) -> list[Any]:
 def _draw(key: str, spec: Any, generator: random.Random) -> Any:
     match spec:
         case {"distribution": "log_uniform_values", "min": low, "max": high}:
-            return math.exp(generator.uniform(math.log(float(low)), math.log(float(high))))
-        case {"min": low, "max": high} if (
-            spec.get("distribution", "uniform" if isinstance(low + high, float) else None) == "uniform"
-        ):
-            return generator.uniform(float(low), float(high))
+            low, high = (checked(f"{key}'s bound", bound, Positive) for bound in (low, high))
+            return math.exp(generator.uniform(math.log(low), math.log(high)))
+        case {"min": low, "max": high}:
+            is_whole = isinstance(low, int) and isinstance(high, int)  # to YAML, 1e-5 is a string
+            if spec.get("distribution", None if is_whole else "uniform") == "uniform":
+                return generator.uniform(*(checked(f"{key}'s bound", bound, float) for bound in (low, high)))
     return generator.choices(_values(key, spec), spec.get("probabilities") if isinstance(spec, dict) else None)[0]
 
 
 def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool = False) -> None:
-    jobs, runner = [Job(point) for point in points], Runner(out, save_runs=True)
+    jobs = [Job(point) for point in points]
+    runner = Runner(out, jobs, save_runs=True)
     try:
         runner.run(jobs)
     finally:
@@ -109,13 +119,13 @@ def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool 
     if done.empty:
         raise TadlError(f"No job finished. The first said: {results.error.iloc[0]}")
     keys = [key.lstrip("+") for key in points[0] if key != "seed"]
-    swept = [key for key in keys if results[key].astype(str).nunique() > 1]
+    swept = [key for key in keys if len({*map(str, results[key])}) > 1]
     column = "auroc" if metric in (None, ORACLE) else metric
     if column not in done:
         if metric:
             raise TadlError(f"The jobs have no {metric}. Choose from: {', '.join(done.filter(regex='^val_'))}.")
         return
-    done = done.fillna(dict.fromkeys(swept, "null"))
+    done = done.assign(**{key: done[key].map(_label) for key in swept if done[key].isna().any()})
     # The x axis goes to a number if one was swept, and the other keys tell the lines apart.
     across = max(swept or ["seed"], key=lambda key: (pd.api.types.is_numeric_dtype(done[key]), done[key].nunique()))
     lines = done[[key for key in swept if key != across]].astype(str).agg(", ".join, axis=1) if len(swept) > 1 else ""

@@ -13,12 +13,16 @@ class Model(Component):
     role: ClassVar[str] = "model"
     reads: ClassVar[Literal["vectors", "tokens", "texts"]] = "vectors"  # "texts" needs no encoder
     reads_cleaned: ClassVar[bool] = False  # the 2024 paper gives it cleaned text
-    leaves_out: ClassVar[int] = 0  # how many texts `score_left_out` scores cheaply, so that none is held out
     uses_anomalies: ClassVar[bool] = False  # learns from `context.anomalies`
 
     def prepare(self, text: str) -> str:
         """The part of a text that is judged."""
         return text
+
+    @property
+    def leaves_out(self) -> int:
+        """How many texts `score_left_out` scores cheaply, so that none is held out."""
+        return 0
 
     @property
     def most_documents(self) -> int | None:

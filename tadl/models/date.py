@@ -18,7 +18,7 @@ from transformers import ElectraConfig, ElectraForMaskedLM, ElectraModel
 from tadl import vocabulary
 from tadl.batch import Batch
 from tadl.component import Context, Count, NonNegative, Positive, Rate, Share
-from tadl.encoders.arithmetic import map_by_length
+from tadl.encoders.batching import map_by_length, mask_of, mean_between
 from tadl.language import languages
 from tadl.models import Model
 from tadl.training import Trainable, length_batches, shuffled_batches
@@ -71,16 +71,21 @@ class DATE(Trainable, Model):
         )
 
     def score(self, batch: Batch) -> np.ndarray:
-        return self._mean_over_windows(batch.texts, lambda ids: self._replaced(ids).mean(1))
+        def mean_replaced(ids: Tensor, lengths: Tensor) -> Tensor:
+            """The paper counts [SEP] too, unless the window is full."""
+            counted = lengths - 2 if self.attention_mask else (lengths - 1).clamp_max(self.window)
+            return mean_between(self._replaced(ids, lengths)[..., None], 0, counted.clamp_min(1))[:, 0]
+
+        return self._mean_over_windows(batch.texts, mean_replaced)
 
     def represent(self, texts: list[str]) -> np.ndarray:
         """The last layer at [CLS], averaged over a text's windows."""
-        return self._mean_over_windows(texts, lambda ids: self._hidden(self._padded(ids))[:, 0])
+        return self._mean_over_windows(texts, lambda ids, lengths: self._read(ids, lengths)[:, 0])
 
     def token_weights(self, batch: Batch, tokens: list[str]) -> list[tuple[str, float]]:
         """Each token's probability of having been replaced."""
         windows, weights = self._windows(batch.texts)[0], dict[int, float]()
-        for number, row in enumerate(map_by_length(lambda ids: self._replaced(ids).tolist(), windows)):
+        for number, row in enumerate(map_by_length(lambda *batch: self._replaced(*batch).tolist(), windows)):
             weights |= dict(enumerate(row[: len(windows[number]) - 2], number * self._stride))
         tokens = self._tokenizer.encode(batch.texts[0], add_special_tokens=False).tokens
         return list(zip(tokens, weights.values(), strict=True))
@@ -159,8 +164,9 @@ class DATE(Trainable, Model):
     def _generate(self, ids: Tensor, chosen: Tensor, seen: Tensor) -> tuple[Tensor, Tensor | float]:
         """A replacement for every position, and the generator's own loss."""
         if self.generator == "random":
-            draws = torch.rand(ids.shape, dtype=torch.float64, device=self.device)
-            return torch.searchsorted(self.data["cumulative_odds"][:-1], draws, right=True), 0.0
+            odds = self.data["cumulative_odds"]
+            draws = torch.rand(ids.shape, dtype=odds.dtype, device=self.device)
+            return torch.searchsorted(odds[:-1], draws, right=True), 0.0
         generator = self.net.generator
         hidden = generator.electra(ids.masked_fill(chosen, self._id("[MASK]")), seen).last_hidden_state
         logits = generator.generator_lm_head(generator.generator_predictions(hidden[chosen])).float()
@@ -189,21 +195,22 @@ class DATE(Trainable, Model):
                 owners.append(owner)
         return sequences, np.array(owners)
 
-    def _padded(self, ids: Tensor) -> Tensor:
-        """The paper's model has no attention mask, and so always sees its padding."""
-        padding = 0 if self.attention_mask else self.window + 2 - ids.shape[1]
-        return nn.functional.pad(ids, (0, padding), value=self._id("[PAD]"))
-
     def _hidden(self, ids: Tensor, seen: Tensor | None = None) -> Tensor:
         return self.net.electra(ids, seen).last_hidden_state
 
-    def _replaced(self, ids: Tensor) -> Tensor:
-        """P(replaced) for each token. The paper counts [SEP] too, unless the window is full."""
-        counted = ids.shape[1] - 2 if self.attention_mask else min(ids.shape[1] - 1, self.window)
-        logits = self.net.rtd(self._hidden(self._padded(ids)))[:, 1 : max(1, counted) + 1, 0]
-        return (logits / self.temperature).sigmoid()
+    def _read(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        if self.attention_mask:
+            return self._hidden(ids, mask_of(ids, lengths))
+        # The paper's model has no attention mask, and so always sees its padding.
+        whole = nn.functional.pad(ids, (0, self.window + 2 - ids.shape[1]))
+        is_padding = torch.arange(whole.shape[1], device=ids.device) >= lengths[:, None]
+        return self._hidden(whole.masked_fill(is_padding, self._id("[PAD]")))
+
+    def _replaced(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        """P(replaced) for each token after [CLS]."""
+        return (self.net.rtd(self._read(ids, lengths))[:, 1:, 0] / self.temperature).sigmoid()
 
     def _mean_over_windows(self, texts: list[str], function: Any) -> np.ndarray:
         sequences, owners = self._windows(texts)
-        values = np.array(map_by_length(lambda ids: function(ids).cpu().numpy().copy(), sequences))
+        values = np.array(map_by_length(lambda *batch: function(*batch).cpu().numpy().copy(), sequences))
         return np.array([part.mean(0) for part in np.split(values, np.flatnonzero(np.diff(owners)) + 1)])

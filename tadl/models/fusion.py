@@ -4,12 +4,14 @@ Score: logaddexp(meaning + 0.2·wording, form - 1.75) + 0.7·softplus(known - 1.
 Form and known count only in their tails: they are blind to most anomalies, and would otherwise add noise.
 """
 
+import sys
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import logsumexp
 
-from tadl.batch import Batch, chunks
+from tadl.batch import Batch, chunks, sample_rows
 from tadl.component import Component, Context, Count, NonNegative, Share
 from tadl.models import Model
 from tadl.neighbours import Index
@@ -41,7 +43,6 @@ class Likeness(Component):
 
 
 class Fusion(Model):
-    leaves_out: ClassVar[int] = 10**9  # its fit has scored them all
     uses_anomalies: ClassVar[bool] = True
 
     k: Count
@@ -50,6 +51,11 @@ class Fusion(Model):
     known: NonNegative
     distrust: Share
     timestamps: bool
+
+    @property
+    def leaves_out(self) -> int:
+        """Its fit scores them all. But a text has a say in which others are distrusted, which cannot be left out."""
+        return 0 if self.distrust else sys.maxsize
 
     def prepare(self, text: str) -> str:
         return text if self.timestamps else without_timestamps(text)
@@ -87,6 +93,18 @@ class Fusion(Model):
         if self.likeness_:
             views["known"] = self.likeness_.score(batch.vectors)
         return {name: (view - self.scales_[name][0]) / self.scales_[name][1] for name, view in views.items()}
+
+    def meaning_among(self, rows: np.ndarray, seed: int) -> Callable[[np.ndarray, np.ndarray | None], np.ndarray]:
+        """The meaning view as only these training rows would give it: a function of vectors, and their families."""
+        index = Index().fit(self.index_.vectors_[rows], self.index_.families_[rows], seed)
+
+        def distance(vectors: np.ndarray, families: np.ndarray | None) -> np.ndarray:
+            distances, found = index.search(vectors, self.k, without=families)
+            return self._meaning(distances, rows[found])
+
+        sample = sample_rows(len(rows), 2000, seed)
+        mean, scale = mean_and_scale(distance(index.vectors_[sample], index.families_[sample])[:, None])
+        return lambda vectors, families: (distance(vectors, families) - mean) / scale
 
     def combine(self, views: dict[str, np.ndarray]) -> np.ndarray:
         score = views["meaning"].astype(np.float64)

@@ -1,6 +1,6 @@
 """k nearest neighbours (Ramaswamy et al. 2000). Score: the distance to the k-th nearest normal text."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from tadl.statistics import unit_length
 
 
 class KNN(Model):
-    leaves_out: ClassVar[int] = 3000
-
     k: Count
     method: Literal["largest", "mean"]
     metric: Literal["euclidean", "cosine"]
     exact: bool
+
+    @property
+    def leaves_out(self) -> int:
+        return 3000
 
     def fit(self, batch: Batch, context: Context) -> None:
         index = Index(exact_rows=None) if self.exact else Index()

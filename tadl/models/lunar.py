@@ -74,7 +74,7 @@ class LUNAR(Trainable, Model):
 
     def initialise(self) -> None:
         self.best = copy.deepcopy(self.net).requires_grad_(False)
-        self.best.register_buffer("auroc", torch.zeros((), dtype=torch.float64))
+        self.best.register_buffer("auroc", torch.zeros(()))
 
     def batches(self) -> list[Tensor]:
         return [torch.arange(len(self.data["distances"]))]
@@ -88,9 +88,9 @@ class LUNAR(Trainable, Model):
         super().on_train_epoch_start()
         with torch.no_grad():
             scores = self.net.eval()(self.data["checks"])[:, 0].cpu().numpy()
-        auroc = roc_auc_score(np.arange(len(scores)) >= len(scores) // 2, np.nan_to_num(scores))
+        auroc = torch.tensor(float(roc_auc_score(np.arange(len(scores)) >= len(scores) // 2, np.nan_to_num(scores))))
         if auroc >= self.best.auroc:
-            self.best.load_state_dict(self.net.state_dict() | {"auroc": torch.tensor(auroc, dtype=torch.float64)})
+            self.best.load_state_dict(self.net.state_dict() | {"auroc": auroc})
         self.net.train()
 
     def on_train_end(self) -> None:

@@ -3,6 +3,7 @@
 Score: logit("no") - logit("yes"), in answer to whether the text fits the user's description of normal.
 """
 
+import inspect
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -14,10 +15,11 @@ from tadl import windows
 from tadl.batch import Batch
 from tadl.cache import cached_rows
 from tadl.component import Context, Count
-from tadl.encoders import arithmetic
+from tadl.encoders import arithmetic, batching
 from tadl.hub import Pretrained
 from tadl.messages import TadlError
 from tadl.models import Model
+from tadl.storage import code
 
 QUESTION = "Text: {text}\n\nIs this text {normal}? Answer yes or no."
 
@@ -45,7 +47,7 @@ class Prompt(Model):
 
     def score(self, batch: Batch) -> np.ndarray:
         questions = [QUESTION.format(text=text, normal=self.normal) for text in batch.texts]
-        recipe = (self._pretrained, arithmetic.available(self.precision), "answer")
+        recipe = (code.of(self), self._pretrained, arithmetic.available(self.precision))
         return np.concatenate(cached_rows(recipe, questions, np.float32, self._ask))
 
     def _ask(self, questions: list[str]) -> list[np.ndarray]:
@@ -55,11 +57,8 @@ class Prompt(Model):
             for word in ("yes", "no")
         )
 
-        def answer(ids: Tensor) -> np.ndarray:
-            start = {}
-            if network.config.is_encoder_decoder:
-                start["decoder_input_ids"] = torch.full_like(ids[:, :1], network.config.decoder_start_token_id)
-            logits = network(input_ids=ids, use_cache=False, **start).logits[:, -1].float()
+        def answer(ids: Tensor, lengths: Tensor) -> np.ndarray:
+            logits = _next_token_logits(network, ids, lengths).float()
             return (logits[:, no].logsumexp(1) - logits[:, yes].logsumexp(1)).cpu().numpy()
 
         if tokenizer.chat_template:
@@ -67,7 +66,7 @@ class Prompt(Model):
             sequences = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=False)
         else:
             sequences = tokenizer(questions)["input_ids"]
-        return arithmetic.map_by_length(answer, sequences)
+        return batching.map_by_length(answer, sequences)
 
     @cached_property
     def _pretrained(self) -> Pretrained:
@@ -80,5 +79,17 @@ class Prompt(Model):
     @cached_property
     def _network(self) -> Any:
         kind = "Seq2SeqLM" if self._pretrained.load("AutoConfig").is_encoder_decoder else "CausalLM"
-        network = self._pretrained.load(f"AutoModelFor{kind}", dtype=torch.float32)
-        return arithmetic.prepare(network, arithmetic.available(self.precision))
+        return arithmetic.load(self._pretrained, f"AutoModelFor{kind}", arithmetic.available(self.precision))
+
+
+def _next_token_logits(network: Any, ids: Tensor, lengths: Tensor) -> Tensor:
+    inputs = {"input_ids": ids, "attention_mask": batching.mask_of(ids, lengths), "use_cache": False}
+    if network.config.is_encoder_decoder:
+        start = torch.full_like(ids[:, :1], network.config.decoder_start_token_id)
+        return network(**inputs, decoder_input_ids=start).logits[:, -1]
+
+    # Logits at every position would take gigabytes, so they are asked for only where a row ends.
+    ends, place = (lengths - 1).unique(return_inverse=True)
+    if "logits_to_keep" not in inspect.signature(network.forward).parameters:
+        return network(**inputs).logits[torch.arange(len(ids)), lengths - 1]
+    return network(**inputs, logits_to_keep=ends).logits[torch.arange(len(ids)), place]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import tadl
-from tadl.storage import FORMAT
+from tadl.storage.migrations import FORMAT
 
 sample = pd.concat(pd.read_csv(Path(tadl.__file__).parent / f"data/sample/{name}.csv") for name in ("train", "test"))
 normal, odd = (sample.text[sample.label == label].tolist() for label in ("ticket", "odd"))
@@ -38,6 +38,8 @@ for name, (detector, extras) in DETECTORS.items():
         expected = {
             "texts": texts,
             "scores": detector.decision_function(texts).tolist(),
+            "p_values": detector.p_values(texts).tolist(),
+            "flags": detector.predict(texts).tolist(),
             "threshold": detector.threshold,
         }
         (folder / "expected.json").write_text(json.dumps(expected))

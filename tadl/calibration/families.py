@@ -13,33 +13,44 @@ from tadl.batch import Documents, chunks
 from tadl.text import words
 
 SIMILARITY = 0.75  # the Jaccard index of near copies' words
+RECURRING_TEXTS, RECURRING_SHARE = 20, 0.01
 _WITH_DIGIT = re.compile(r"\d")
 
 
+def fingerprint(document: str | np.ndarray) -> int:
+    content = document.encode() if isinstance(document, str) else document.tobytes()
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], "little", signed=True)
+
+
 def fingerprints(documents: Documents) -> np.ndarray:
-    contents = (each.encode() if isinstance(each, str) else each for each in documents)
-    return np.frombuffer(b"".join(hashlib.sha256(content).digest()[:8] for content in contents), np.int64)
+    return np.fromiter(map(fingerprint, documents), np.int64, len(documents))
 
 
 def first_rows(keys: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
-def recurs(keys: np.ndarray) -> np.ndarray:
-    """Which rows share their key with so many that fresh text is sure to bring more."""
-    _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return counts[groups] >= max(20, len(keys) / 100)
+def totals(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each row, the sum of the counts of all rows with its key."""
+    groups = pd.factorize(keys)[0]
+    return np.bincount(groups, counts)[groups]
 
 
-def find_families(documents: Documents) -> np.ndarray:
-    """A number a document, equal for near copies.
+def recurs(occurrences: np.ndarray, total: int) -> np.ndarray:
+    """Which occur so often, among `total` texts, that fresh text is sure to bring more."""
+    return occurrences >= max(RECURRING_TEXTS, RECURRING_SHARE * total)
 
-    A template that many texts follow will recur in fresh text, so its texts each count for themselves.
+
+def find_families(documents: Documents, counts: np.ndarray) -> np.ndarray:
+    """A number for each distinct document, equal for near duplicates. `counts` are their occurrences.
+
+    A family that recurs will have members in fresh text too, so its texts each stand for themselves.
     """
-    if isinstance(documents, np.ndarray):
+    if isinstance(documents, np.ndarray) or not documents:
         return np.arange(len(documents))
     families = connected_components(_links(_word_sets(documents)), directed=False)[1].astype(np.int64)
-    return np.where(recurs(families), len(families) + np.arange(len(families)), families)
+    recurring = recurs(totals(families, counts), counts.sum())
+    return np.where(recurring, len(families) + np.arange(len(families)), families)
 
 
 def _word_sets(texts: list[str]) -> sparse.csr_array:

@@ -1,0 +1,84 @@
+"""The rows of a CSV or TSV file, whose quotes may enclose cells or be only punctuation."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tadl.data.layout import Row
+from tadl.data.lines import MAX_LINE, lines
+from tadl.messages import TadlError
+
+NO_SEPARATOR = "\x1f"  # for a file of one column
+_DIGITS = re.compile(r"\d+")
+
+
+class BadQuoting(TadlError):
+    pass
+
+
+def sniff_separator(sample: list[str]) -> str:
+    import clevercsv
+
+    found = clevercsv.Sniffer().detect("".join(sample).replace("\0", ""), delimiters=[",", ";", "\t", "|"])
+    return (found and found.delimiter) or ","
+
+
+def rows(path: Path, encoding: str, separator: str, quoted: bool | None) -> Iterator[Row]:
+    """With `quoted` None, quotes enclose cells, but a cell that seems to have swallowed records is refused."""
+    if quoted is False:
+        for line in lines(path, encoding):
+            yield line.rstrip("\r\n").split(separator) if line.strip() else []
+        return
+    for start, source, row in _parse(path, encoding, separator):
+        if quoted is None and _are_records(source, row, separator):
+            raise TadlError(
+                f"A quote in line {start} of {path} joins {len(source)} lines that look like records of their own. "
+                "If they are, set data.quoted=false. If they are one record, set data.quoted=true."
+            )
+        yield row if source[0].strip() else []
+
+
+def is_well_quoted(path: Path, encoding: str, separator: str) -> bool:
+    """Whether the quotes are as a CSV writer leaves them: each cell that has one is enclosed, and it is doubled."""
+    try:
+        for _, source, row in _parse(path, encoding, separator):
+            if any('"' in cell and '"{}"'.format(cell.replace('"', '""')) not in "".join(source) for cell in row):
+                return False
+    except BadQuoting:
+        return False
+    return True
+
+
+def _parse(path: Path, encoding: str, separator: str) -> Iterator[tuple[int, list[str], Row]]:
+    """Each row, after the number of its first line and the lines that it came from."""
+    source: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for line in lines(path, encoding):
+            source.append(line)
+            yield line
+
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    # Strict, or a quote that is never closed would silently swallow the rows after it.
+    reader, start = csv.reader(noted(), delimiter=separator, strict=True), 1
+    try:
+        for row in reader:
+            yield start, source, row
+            start, source = reader.line_num + 1, []
+    except csv.Error as error:
+        raise BadQuoting(
+            f"The row at line {start} of {path} has a stray quote or is too long ({error}). "
+            'Quote the whole cell and double the quotes inside it (""), or set data.quoted=false.'
+        ) from error
+
+
+def _are_records(source: list[str], row: Row, separator: str) -> bool:
+    """Whether each of a row's several lines has the cells of a whole record."""
+    if len(source) == 1 or len(row) == 1:
+        return False
+    cells = [line.split(separator) for line in source if line.strip()]
+    if any(len(each) < len(row) for each in cells):
+        return False
+    # Prose has commas, so there the lines must also start alike, as ids and dates do.
+    return separator == "\t" or len({_DIGITS.sub("0", each[0]) for each in cells}) == 1 and '"' not in cells[0][0]

@@ -1,0 +1,87 @@
+"""The names under which classes are saved. A saved file never chooses code to import.
+
+A name here never changes, so its class is free to move or be renamed. Any other class is saved with its module,
+and so is never taken for one of these.
+"""
+
+from collections.abc import Iterator
+
+from tadl import presets
+from tadl.component import Component
+from tadl.messages import TadlError, excerpt
+
+CLASSES = {
+    "Adaptation": "tadl.adaptation.Adaptation",
+    "AutoEncoder": "tadl.models.ae.AutoEncoder",
+    "CVDD": "tadl.models.cvdd.CVDD",
+    "Counts": "tadl.surprise.Counts",
+    "DATE": "tadl.models.date.DATE",
+    "DATEEncoder": "tadl.encoders.date.DATEEncoder",
+    "Detector": "tadl.detector.Detector",
+    "FastText": "tadl.encoders.fasttext.FastText",
+    "Flow": "tadl.transforms.flow.Flow",
+    "Form": "tadl.surprise.Form",
+    "Fusion": "tadl.models.fusion.Fusion",
+    "GMM": "tadl.models.gmm.GMM",
+    "IForest": "tadl.models.iforest.IForest",
+    "Identity": "tadl.transforms.Identity",
+    "Index": "tadl.neighbours.Index",
+    "KNN": "tadl.models.knn.KNN",
+    "LOF": "tadl.models.lof.LOF",
+    "LSA": "tadl.models.lsa.LSA",
+    "LUNAR": "tadl.models.lunar.LUNAR",
+    "Likeness": "tadl.models.fusion.Likeness",
+    "NoEncoder": "tadl.encoders.given.NoEncoder",
+    "OCSVM": "tadl.models.ocsvm.OCSVM",
+    "PCA": "tadl.transforms.whitening.PCA",
+    "PPMI": "tadl.encoders.ppmi.PPMI",
+    "Pipeline": "tadl.pipeline.Pipeline",
+    "Prompt": "tadl.models.prompt.Prompt",
+    "PyOD": "tadl.models.pyod.PyOD",
+    "Screening": "tadl.screening.Screening",
+    "Static": "tadl.encoders.static.Static",
+    "TONMF": "tadl.models.tonmf.TONMF",
+    "Templates": "tadl.calibration.templates.Templates",
+    "TfIdf": "tadl.encoders.tfidf.TfIdf",
+    "Transformer": "tadl.encoders.transformer.Transformer",
+    "Variance": "tadl.transforms.whitening.Variance",
+    "VectorFile": "tadl.encoders.vector_file.VectorFile",
+    "Verdicts": "tadl.calibration.verdicts.Verdicts",
+    "Wording": "tadl.surprise.Wording",
+    "ZCA": "tadl.transforms.whitening.ZCA",
+    "ZeroSigma": "tadl.transforms.zeroing.ZeroSigma",
+    "ZeroTop": "tadl.transforms.zeroing.ZeroTop",
+}
+_NAMES = {path: name for name, path in CLASSES.items()}
+
+
+class UnknownClass(TadlError):
+    """A saved detector uses a class of the user's that is not at hand."""
+
+
+def name_of(cls: type) -> str:
+    path = f"{cls.__module__}.{cls.__name__}"
+    return _NAMES.get(path, path)
+
+
+def class_named(name: str) -> type[Component]:
+    return presets.import_class(CLASSES[name]) if name in CLASSES else users_class(name)
+
+
+def users_class(name: str) -> type[Component]:
+    """The class that a preset declares, or that is already imported. It may have moved to another module."""
+    last = name.rpartition(".")[2]
+    declared = [presets.import_class(target) for target in presets.targets() if target.endswith(f".{last}")]
+    namesakes = {cls: name_of(cls) for cls in [*_descendants(Component), *declared] if cls.__name__ == last}
+    foreign = {path: cls for cls, path in namesakes.items() if path not in CLASSES}  # of two, the later is kept
+    if name in foreign:
+        return foreign[name]
+    if len(foreign) != 1:
+        raise UnknownClass(f"The detector uses the class {excerpt(name)}. Import it before loading, or upgrade tadl.")
+    return foreign.popitem()[1]
+
+
+def _descendants(cls: type[Component]) -> Iterator[type[Component]]:
+    for child in cls.__subclasses__():
+        yield child
+        yield from _descendants(child)

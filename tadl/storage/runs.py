@@ -1,0 +1,148 @@
+"""The run folder: a detector, tadl's records of it, and whatever the user adds.
+
+A run is replaced inside its folder, so the user's files never move. The new files are written to a draft, and one
+rename to INCOMING makes them the run. They then move into place. Readers look in INCOMING first, so at every moment,
+and after a kill at any moment, they find one whole run.
+"""
+
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tadl.messages import TadlError, excerpt, log
+from tadl.storage import tree
+from tadl.storage.atomic import locked, readers_of, writing
+from tadl.storage.migrations import Saved
+from tadl.storage.registry import UnknownClass
+from tadl.storage.tree import ARRAYS, TREE
+
+DRAFT, INCOMING = ".tadl-draft", ".tadl-incoming"
+OUTDATES = ".outdates"  # is in INCOMING for as long as the earlier detector's records remain
+EVALUATION_FILES = ("metrics.json", "test_scores.csv", "scores.png")
+# What tadl writes about a detector, which would mislead beside another one.
+RECORDS = ["config.yaml", "suspects.csv", "logs/*/metrics*.csv", "logs/*/hparams.yaml", *EVALUATION_FILES]
+RECORDS += [*(f"evaluations/*/{name}" for name in EVALUATION_FILES), "evaluations/.*.source"]
+
+
+def locate(folder: Path, name: str) -> Path:
+    """Where one of the run's own files is."""
+    incoming = folder / INCOMING
+    return incoming / name if (incoming / OUTDATES).exists() or (incoming / name).exists() else folder / name
+
+
+def own_files(folder: Path) -> list[Path]:
+    """The files that go when the run is replaced."""
+    return [path for pattern in (TREE, ARRAYS, *RECORDS) for path in folder.glob(pattern)]
+
+
+def added_files(folder: Path) -> set[Path]:
+    files = {path for path in folder.rglob("*") if path.is_file() and not path.is_relative_to(folder / "wandb")}
+    return files - set(own_files(folder))
+
+
+def is_run(folder: Path) -> bool:
+    """True of a damaged run too, which a new fit may replace."""
+    if not (tree_file := locate(folder, TREE)).is_file():
+        return False
+    with tree_file.open("rb") as file:
+        return locate(folder, ARRAYS).is_file() or b'"arrays_sha256"' in file.read(200)
+
+
+def require_replaceable(folder: Path) -> None:
+    is_empty = folder.is_dir() and {entry.name for entry in folder.iterdir()} <= {DRAFT}
+    if folder.exists() and not is_empty and not is_run(folder):
+        raise TadlError(f"{folder} exists and is not a tadl run, so it is left alone. Choose another folder.")
+
+
+@contextmanager
+def saving(folder: Path, readers: int, keep_records: bool = False) -> Iterator[Path]:
+    """Yields a draft of a run. Of a run that it replaces, only the detector and its records are lost."""
+    folder = folder.resolve()
+    with locked(folder), writing(folder):
+        require_replaceable(folder)
+        finish_replacing(folder)
+        readers &= readers_of([folder / TREE])
+        in_place, replaces = folder.exists(), is_run(folder) and not keep_records
+        draft = folder / DRAFT if in_place else folder.with_name(f".{folder.name}{DRAFT}")
+        shutil.rmtree(draft, ignore_errors=True)  # of a save that was killed
+        draft.mkdir(readers)
+        try:
+            yield draft
+            for path in draft.rglob("*"):
+                if not path.is_symlink():
+                    path.chmod(stat.S_IMODE(path.stat().st_mode) & readers)
+            if replaces:
+                (draft / OUTDATES).touch()
+                log.info(f"This replaces the earlier detector in {folder}, and its results.")
+            draft.rename(folder / INCOMING if in_place else folder)
+            finish_replacing(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+            finish_replacing(folder)  # after Ctrl-C too
+
+
+def finish_replacing(folder: Path) -> None:
+    """Moves INCOMING's files into place. It can be cut short anywhere, and called again."""
+    if not (incoming := folder / INCOMING).is_dir():
+        return
+    with locked(folder):
+        if (incoming / OUTDATES).exists():
+            for path in [path for pattern in RECORDS for path in folder.glob(pattern)]:
+                path.unlink()
+            for path in [*folder.glob("evaluations/*"), *folder.glob("logs/*")]:
+                with suppress(OSError):
+                    path.rmdir()  # unless the user has put something there
+            (incoming / OUTDATES).unlink()
+        _move_into(incoming, folder)
+
+
+def _move_into(source: Path, target: Path) -> None:
+    for entry in sorted(source.iterdir()):
+        if entry.is_dir() and not entry.is_symlink() and (target / entry.name).is_dir():
+            _move_into(entry, target / entry.name)
+        else:
+            entry.replace(target / entry.name)
+    source.rmdir()
+
+
+def read(folder: Path) -> Saved:
+    """The run's detector. If it is replaced while it is being read, the new one is read."""
+    if not folder.is_dir():
+        raise TadlError(f"There is no folder {folder}, so it is not a tadl run. Give the folder that a fit saved.")
+    while True:
+        before = version_of(folder)
+        if TREE not in before:
+            raise TadlError(f"{folder} is not a tadl run: there is no {TREE} in it. Give the folder that a fit saved.")
+        try:
+            with checking(folder):
+                saved = tree.read(locate(folder, TREE), locate(folder, ARRAYS))
+            if version_of(folder) == before:
+                return saved
+        except TadlError:
+            if version_of(folder) == before:
+                raise
+
+
+def version_of(folder: Path) -> dict[str, tuple[Path, int, int]]:
+    """Where the detector's files are, and which they are. It changes whenever the run is replaced."""
+    found = {}
+    for name in (TREE, ARRAYS):
+        for place in (folder / INCOMING, folder):
+            with suppress(FileNotFoundError):
+                status = (place / name).stat()
+                found[name] = (place.resolve(), status.st_ino, status.st_mtime_ns)
+                break
+    return found
+
+
+@contextmanager
+def checking(folder: Path) -> Iterator[None]:
+    """Turns whatever a damaged run raises into one message."""
+    try:
+        yield
+    except (UnknownClass, tree.NewerFormat):
+        raise
+    except Exception as error:
+        raise TadlError(f"The run in {folder} is damaged ({excerpt(error)}). Restore a copy, or fit again.") from error
