@@ -89,7 +89,7 @@ class Component:
 
 
 def _settings_of(cls: type) -> dict[str, Any]:
-    settings = {}
+    settings: dict[str, Any] = {}
     for base in filter(lambda base: issubclass(base, Component), reversed(cls.__mro__)):
         own = {name: each for name, each in inspect.get_annotations(base).items() if "_" not in (name[0], name[-1])}
         if any(isinstance(each, str) for each in own.values()):  # from __future__ import annotations

@@ -21,7 +21,7 @@ from tadl.messages import TadlError, log
 from tadl.pipeline import Pipeline
 from tadl.screening import Screening, require_adaptable
 from tadl.storage import runs, tree
-from tadl.storage.atomic import EVERYONE, readers_of
+from tadl.storage.atomic import EVERYONE
 from tadl.text import Cleaning, as_texts
 
 MOST_SUSPECTS, SUSPECT_SHARE = 100, 0.05
@@ -98,7 +98,7 @@ class Detector(Component):
         for key, convert in (("workdir", Path), ("corpus", pipeline.accept)):
             context[key] = None if context.get(key) is None else convert(context[key])
 
-        census = Census.of(given, anomalies) if self.calibration and len(given) else Census.without_repeats(len(given))
+        census = pipeline.census(given, anomalies) if self.calibration else Census.without_repeats(len(given))
         if disputed := np.count_nonzero(census.copies < 0):
             log.info(f"{disputed:,} of the normal texts match a known anomaly, and are taken to be anomalies.")
         plan = plan_hold_out(census, self.calibration, self.false_alarm_rate, pipeline.most_left_out, self.seed)
@@ -280,5 +280,5 @@ def load(folder: str | Path) -> Detector:
     with runs.checking(folder), hardware.using(saved.settings["trainer"].get("accelerator")):
         detector = tree.build(saved)
     detector._stored = version, detector.keep_text
-    detector._readers = readers_of([runs.locate(folder, tree.TREE)])
+    detector._readers = runs.readers_of_run(folder)
     return detector

@@ -9,6 +9,7 @@ import numpy as np
 from tadl import windows
 from tadl.batch import Batch, Documents, sample_rows, select
 from tadl.cache import digest
+from tadl.calibration.census import Census
 from tadl.calibration.families import fingerprints
 from tadl.component import Component, Context
 from tadl.encoders import Encoder
@@ -73,6 +74,10 @@ class Pipeline(Component):
     def accept(self, values: Any) -> Documents:
         documents = as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
         return [*map(self.model_.prepare, documents)] if isinstance(documents, list) else documents
+
+    def census(self, documents: Documents, anomalies: Documents | None = None) -> Census:
+        """Templates pass over timestamps, unless the model has a setting that asks for them."""
+        return Census.of(documents, anomalies, timestamps=self.model_.settings().get("timestamps") is True)
 
     def fit(self, documents: Documents, families: np.ndarray, anomalies: Documents | None, context: Context) -> None:
         transforms = not isinstance(self.transform_, Identity)

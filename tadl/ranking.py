@@ -17,7 +17,7 @@ FOLDS = 5
 def score_within(template: Detector, texts: Any) -> np.ndarray:
     pipeline = template.new_pipeline()
     given = pipeline.accept(texts)
-    census = Census.of(given) if len(given) else Census.without_repeats(0)
+    census = pipeline.census(given)
     with template.on_device():
         scores = _score_distinct(template, pipeline, select(given, census.rows), census)
     excess = (scores - np.median(scores)).clip(0)

@@ -97,9 +97,8 @@ def _training_rows(pipeline: Pipeline, documents: np.ndarray, blind_meaning: Cal
     passages = pipeline.normal.take(rows)
     views = {name: view[rows] for name, view in _fusion(pipeline).left_out_.items()}
     blind = views | {"meaning": blind_meaning(passages.vectors, passages.families)}
-    return _per_document(pipeline, passages, views).take(repeats), _per_document(pipeline, passages, blind).take(
-        repeats
-    )
+    seen_rows, blind_rows = (_per_document(pipeline, passages, each).take(repeats) for each in (views, blind))
+    return seen_rows, blind_rows
 
 
 def _batch_rows(pipeline: Pipeline, documents: Documents, blind_meaning: Callable) -> tuple[Rows, Rows]:
@@ -109,9 +108,8 @@ def _batch_rows(pipeline: Pipeline, documents: Documents, blind_meaning: Callabl
         passages = pipeline.read(select(documents, rows))
         views = pipeline.model_.views(passages)
         seen.append(_per_document(pipeline, passages, views))
-        blind.append(
-            _per_document(pipeline, passages, views | {"meaning": blind_meaning(passages.vectors, None)}).views
-        )
+        views["meaning"] = blind_meaning(passages.vectors, None)
+        blind.append(_per_document(pipeline, passages, views).views)
     batch = Rows.join(seen)
     return batch, Rows(batch.vectors, np.concatenate(blind))
 

@@ -92,9 +92,7 @@ class Trainable(Component, LightningModule):
 
     def on_fit_start(self) -> None:
         if self.device.type == "mps":  # which has no float64
-            self.data = {
-                name: each.float() if each.dtype == torch.float64 else each for name, each in self.data.items()
-            }
+            self.data |= {name: tensor.float() for name, tensor in self.data.items() if tensor.dtype == torch.float64}
         self.data = {name: tensor.to(self.device) for name, tensor in self.data.items()}
 
     def on_train_epoch_start(self) -> None:

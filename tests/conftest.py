@@ -48,6 +48,23 @@ def word_salad(count, seed):
     return [" ".join(random.choice(words, random.integers(6, 14))) for _ in range(count)]
 
 
+def repetitive(count, seed):
+    """Independent draws from a mix of new texts, Zipf repeats, near copies and templates. What repeats is odd."""
+    random = np.random.default_rng(seed)
+    odd_words = " ".join(ODD).split()
+    pool = [" ".join(random.choice(odd_words, 12)) for _ in range(int(random.integers(10, 300)))]
+    zipf = np.arange(1, len(pool) + 1) ** -random.uniform(0, 1.5)
+    kinds = [
+        lambda new, old: new,
+        lambda new, old: old,
+        lambda new, old: f"{old} {random.choice(odd_words)}",
+        lambda new, old: f"{old[:40]} #{random.integers(10 ** (1 + len(old) % 4))}",
+    ]
+    chosen = random.choice(4, count, p=random.dirichlet([4, 1, 1, 1]))
+    repeats = random.choice(pool, count, p=zipf / zipf.sum())
+    return [kinds[kind](*pair) for kind, *pair in zip(chosen, word_salad(count, seed), repeats, strict=True)]
+
+
 def clusters(count, seed=0, width=16):
     """Normal rows round four centres, and a tenth as many rows between them."""
     random, centres = np.random.default_rng(seed), np.random.default_rng(99).normal(size=(4, width)) * 2

@@ -1,7 +1,9 @@
 """What every model must do. A new preset under configs/model is picked up here."""
 
+import copy
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -12,11 +14,13 @@ import pandas as pd
 import pytest
 import torch
 from conftest import ODD, TICKETS, word_salad
+from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 import tadl
 from tadl import presets
 from tadl.data.splits import Labelled
+from tadl.encoders import batching
 from tadl.experiments.evaluation import Evaluation
 
 pytestmark = pytest.mark.xdist_group("contract")
@@ -78,10 +82,37 @@ def test_an_unknown_option_is_named_before_training(name):
 
 
 @every_model
-def test_fresh_normal_texts_are_flagged_at_the_asked_rate(name):
-    # A rate of 0.3 keeps the sampling error of 60 held-out texts, about 0.065, small beside it.
-    assert fitted(name).predict(FRESH, false_alarm_rate=0.3).mean() == pytest.approx(0.3, abs=0.17)
-    assert fitted(name).predict(FRESH).mean() < 0.15
+def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name):
+    """Leave-one-out scores are checked against refits in test_calibration.py."""
+    detector = fitted(name)
+    if not detector.pipeline.most_left_out:
+        unseen = sorted(set(NORMAL) - set(detector.pipeline.normal.texts))
+        assert_same(detector.reference_, np.sort(detector.decision_function(unseen)))
+    assert ks_2samp(detector.reference_, detector.decision_function(FRESH)).pvalue > 0.001
+
+
+@every_model
+def test_what_was_given_many_times_is_not_flagged(name):
+    notices = [f"Zebra quark {number} has entered the volcano" for number in range(100, 130)]
+    detector = new(name).fit(NORMAL[:60] + [ODD[0]] * 7 + notices[:10])
+    assert not detector.predict([ODD[0], *notices]).any()
+
+
+@every_model
+def test_a_used_detector_can_be_copied_and_pickled(name):
+    scores = fitted(name).decision_function(PROBE)
+    for twin in (copy.deepcopy(fitted(name)), pickle.loads(pickle.dumps(fitted(name)))):
+        assert_same(twin.decision_function(PROBE), scores)
+
+
+@every_model
+def test_a_gpus_padded_batches_change_no_score(name, monkeypatch):
+    exact, plan = fitted(name).decision_function(PROBE + ODD), batching.plan_batches
+    monkeypatch.setenv("TADL_CACHE_GB", "0")
+    monkeypatch.setattr(batching, "plan_batches", lambda lengths, padded: plan(lengths, padded=True))
+    is_rounded = getattr(fitted(name).pipeline.encoder_, "precision_", "float32") != "float32"
+    tolerance = np.ptp(exact) * (0.03 if is_rounded else 1e-4)
+    np.testing.assert_allclose(fitted(name).decision_function(PROBE + ODD), exact, atol=tolerance)
 
 
 @every_model

@@ -1,7 +1,4 @@
-"""Calibration, long documents, extra data, explanations and saving."""
-
-import random
-import shutil
+"""Long documents, extra data, ranking and explanations."""
 
 import numpy as np
 import pandas as pd
@@ -9,72 +6,18 @@ import pytest
 from conftest import ODD, TICKETS, clusters, word_salad
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import false_discovery_control
+from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import tadl
 from tadl import windows
-from tadl.calibration.conformal import Calibration, discovery_cutoff
-from tadl.calibration.families import find_families
 from tadl.ranking import score_within
-from tadl.storage import tree
 from tadl.text import WORD
 
 
 def auroc(detector, normal, odd):
     scores = detector.decision_function([*normal, *odd])
     return roc_auc_score(np.arange(len(scores)) >= len(normal), scores)
-
-
-@given(st.lists(st.integers(0, 30), min_size=19, max_size=200), st.floats(0.05, 0.9))
-def test_a_score_is_over_the_threshold_exactly_when_its_p_value_is_small(held_out, rate):
-    calibration, scores = Calibration(np.sort(held_out).astype(float)), np.arange(-1, 32, 0.5)
-    np.testing.assert_array_equal(scores > calibration.threshold(rate), calibration.p_values(scores) <= rate + 1e-12)
-
-
-@given(st.lists(st.floats(1e-4, 1), min_size=1, max_size=50))
-def test_benjamini_hochberg_equals_scipys(values):
-    p_values = np.array(values) ** 3
-    np.testing.assert_array_equal(
-        p_values <= discovery_cutoff(p_values, 0.13), false_discovery_control(p_values) <= 0.13
-    )
-
-
-@pytest.mark.parametrize("model", ["fusion", "knn", "gmm"])
-def test_the_rate_holds_on_average_over_small_training_sets(model):
-    fresh = clusters(1000, seed=999)[0]
-    rates = [
-        tadl.Detector(model, "none", seed=seed).fit(clusters(99, seed)[0]).predict(fresh).mean() for seed in range(60)
-    ]
-    assert np.mean(rates) == pytest.approx(0.05, abs=0.015)
-
-
-@pytest.mark.parametrize(
-    "suffixes", [[""] * 6, ["", " #1", " #22", " thanks", "!", " (ref 9)"]], ids=["copies", "near copies"]
-)
-@pytest.mark.parametrize("model", ["fusion", "lof"])
-def test_copies_do_not_raise_the_false_alarm_rate(model, suffixes):
-    train = [text + suffix for text in word_salad(200, seed=0) for suffix in suffixes]
-    assert tadl.Detector(model).fit(train).predict(word_salad(300, seed=1)).mean() < 0.11
-
-
-def test_log_templates_keep_the_rate_and_a_new_one_is_found():
-    def log_lines(count, seed):
-        draw = random.Random(seed)
-        forms = ["GET /items/{} returned 200 in {} ms", "user {} signed in from host {}", "flushed {} rows to shard {}"]
-        return [draw.choice(forms).format(draw.randrange(9999), draw.randrange(999)) for _ in range(count)]
-
-    detector = tadl.Detector().fit(log_lines(400, 0))
-    assert 0.015 < detector.predict(log_lines(400, 1)).mean() < 0.09
-    assert detector.predict(["disk 3 failed with error 5"]).all()
-
-
-@pytest.mark.parametrize("model", ["fusion", "knn", "gmm"])
-def test_a_line_that_training_saw_again_and_again_is_not_flagged(model):
-    heartbeat = "GET /healthz 200 OK"
-    detector = tadl.Detector(model).fit(TICKETS + [heartbeat] * 30)
-    assert detector.predict([heartbeat, ODD[0]]).tolist() == [0, 1]
-    assert all(row < len(TICKETS) for row, _ in detector.suspects_)
 
 
 @pytest.mark.parametrize(
@@ -90,46 +33,6 @@ def test_a_line_that_training_saw_again_and_again_is_not_flagged(model):
 def test_a_timestamp_does_not_change_a_score(run, stamp):
     scores = tadl.load(run).decision_function([TICKETS[200], f"{stamp} {TICKETS[200]}", stamp])
     assert scores[0] == pytest.approx(scores[1]) and scores[2] > scores[0]
-
-
-def test_saving_over_a_run_drops_only_the_records_of_another_detector(run, tmp_path):
-    folder = shutil.copytree(run, tmp_path / "run")
-    (folder / "evaluations/mail").mkdir(parents=True)
-    own, stale = folder / "evaluations/mail/notes.txt", folder / "evaluations/mail/metrics.json"
-    own.touch(), stale.touch()
-    tadl.load(folder).save(folder)
-    assert own.exists() and stale.exists() and (folder / "config.yaml").exists()
-    tadl.Detector().fit(TICKETS[:50]).save(folder)
-    assert own.exists() and not stale.exists() and not (folder / "config.yaml").exists()
-
-
-def test_families_join_near_copies_only():
-    families = find_families(["Order 12 is late again today", "order 977 is late again today!", "The lamp is broken"])
-    assert families[0] == families[1] != families[2]
-
-
-def test_too_few_texts_says_how_many_are_needed():
-    tadl.Detector().fit(TICKETS[:19])
-    with pytest.raises(tadl.TadlError, match="at least 19 distinct"):
-        tadl.Detector().fit(TICKETS[:18] * 5)
-    with pytest.raises(tadl.TadlError, match="at least 38 distinct"):
-        tadl.Detector("gmm").fit(TICKETS[:30])
-    with pytest.raises(tadl.TadlError, match="at least 999 held-out"):
-        tadl.Detector().fit(TICKETS).predict(ODD, false_alarm_rate=0.001)
-
-
-def test_held_out_texts_and_their_near_copies_stay_out_of_the_fit():
-    texts = [text + suffix for text in word_salad(100, seed=0) for suffix in (" 1", " 2")]
-    detector = tadl.Detector("knn", "tfidf", calibration=0.3).fit(texts)
-    fitted = detector.pipeline.normal.texts
-    assert len(detector.reference_) == 30 and len(fitted) == 140 and len({text[:-2] for text in fitted}) == 70
-
-
-def test_constant_calibration_scores_warn_and_flag_nothing():
-    rows = np.eye(40)
-    with pytest.warns(UserWarning, match="one score"):
-        detector = tadl.Detector("knn", "none").fit(rows)
-    assert not detector.predict(rows).any()
 
 
 @pytest.mark.parametrize(
@@ -226,11 +129,49 @@ def test_anomalies_in_the_training_text_are_listed_as_suspects():
     assert sum(position >= len(TICKETS) for position in suspects) >= 6
 
 
-@pytest.mark.parametrize(("model", "least"), [("fusion", 0.95), ("ocsvm", 0.8)])
-def test_a_file_ranks_itself_and_copies_do_not_hide_each_other(model, least):
-    scores = score_within(tadl.Detector(model), TICKETS + ODD[5:10] * 6)
-    assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > least
-    np.testing.assert_array_equal(scores[: len(TICKETS) + 5], score_within(tadl.Detector(model), TICKETS + ODD[5:10]))
+@pytest.mark.parametrize("model", ["gmm", "ocsvm"])
+def test_a_file_ranks_itself_as_a_clean_fit_would_and_copies_do_not_hide_each_other(model):
+    odd, normal = clusters(400, seed=1)[1][:8] * 2, clusters(400)[0]
+    scores = score_within(tadl.Detector(model, "none"), np.r_[normal, np.tile(odd, (6, 1))])
+    clean = tadl.Detector(model, "none", calibration=0).fit(normal)
+    assert spearmanr(scores[:408], clean.decision_function(np.r_[normal, odd])).statistic > 0.95
+    assert scores[400:].min() > np.quantile(scores[:400], 0.99)
+    np.testing.assert_array_equal(scores[:408], score_within(tadl.Detector(model, "none"), np.r_[normal, odd]))
+
+
+def test_no_text_is_ranked_by_a_fit_that_saw_it_or_a_near_copy(monkeypatch):
+    fit, score, judged = tadl.OCSVM.fit, tadl.Detector.decision_function, []
+
+    def noting_fit(self, batch, context):
+        self.seen = {text.rstrip("!") for text in batch.texts}
+        fit(self, batch, context)
+
+    def checking_score(self, texts):
+        assert not self.pipeline.model_.seen & {text.rstrip("!") for text in texts}
+        judged.extend(texts)
+        return score(self, texts)
+
+    monkeypatch.setattr(tadl.OCSVM, "fit", noting_fit)
+    monkeypatch.setattr(tadl.Detector, "decision_function", checking_score)
+    texts = [*TICKETS[:100], *(text + "!" * count for text in ODD[:5] for count in range(1, 4))]
+    score_within(tadl.Detector("ocsvm"), texts)
+    assert sorted(judged) == sorted(texts)
+
+
+def test_tickets_are_ranked_below_odd_texts():
+    scores = score_within(tadl.Detector(), TICKETS + ODD[5:10] * 6)
+    assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > 0.95
+    np.testing.assert_array_equal(scores[: len(TICKETS) + 5], score_within(tadl.Detector(), TICKETS + ODD[5:10]))
+
+
+@pytest.mark.parametrize("in_batch", [True, False])
+def test_an_adapted_detector_weighs_words_with_its_own_score(run, in_batch):
+    text = "My parcel has not arrived and the volcano is late"
+    detector = tadl.load(run).adapt(TICKETS[190:] + ODD + [text] * in_batch)
+    [explanation] = detector.explain([text])
+    whole, shorter = detector.decision_function([text, "My parcel has not arrived and the is late"])
+    assert explanation.score == pytest.approx(whole)
+    assert dict(explanation.words)["volcano"] == pytest.approx(whole - shorter)
 
 
 def test_the_top_word_matters_more_than_the_others(run):
@@ -253,45 +194,3 @@ def test_the_prompt_sees_what_it_is_told():
     detector = tadl.Detector(tadl.Prompt(normal="a positive review", source="google/flan-t5-small")).fit(TICKETS[:40])
     praise, blame = detector.decision_function(["A wonderful film, I loved it.", "A dreadful film, I hated it."])
     assert blame > praise
-
-
-def test_text_is_saved_with_a_notice_or_left_out(tmp_path, capsys):
-    for keep_text in (True, False):
-        tadl.Detector(keep_text=keep_text).fit(TICKETS).save(tmp_path)
-        assert ("holds the training text" in capsys.readouterr().out) == keep_text
-        assert any(TICKETS[3].encode() in path.read_bytes() for path in tmp_path.iterdir()) == keep_text
-        assert bool(tadl.load(tmp_path).explain(ODD[:1])[0].nearest) == keep_text
-
-
-def test_saving_loses_nothing(run, tmp_path, monkeypatch):
-    detector, notes = tadl.load(run), tmp_path / "run/notes.txt"
-    detector.save(notes.parent)
-    notes.write_text("mine")
-    with pytest.raises(tadl.TadlError, match="not a tadl run"):
-        detector.save(tmp_path)
-    detector.save(notes.parent)
-
-    def full_disk(*arguments):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(tree, "save_file", full_disk)
-    with pytest.raises(tadl.TadlError, match="No space left"):
-        detector.save(notes.parent)
-    assert notes.read_text() == "mine" and list(tmp_path.iterdir()) == [notes.parent]
-    assert tadl.load(notes.parent).threshold == detector.threshold
-
-
-@pytest.mark.parametrize(
-    ("file", "damage", "message"),
-    [
-        ("arrays.safetensors", lambda data: data[:-9] + b"123456789", "damaged"),
-        ("detector.json", lambda data: data[:500], "damaged"),
-        ("detector.json", lambda data: data.replace(b'"format": 2', b'"format": 99'), "newer tadl"),
-        ("detector.json", lambda data: data.replace(b'"Fusion"', b'"os.system"'), "uses the class os.system"),
-    ],
-)
-def test_a_damaged_or_newer_run_gives_one_message(run, tmp_path, file, damage, message):
-    tadl.load(run).save(tmp_path)
-    (tmp_path / file).write_bytes(damage((tmp_path / file).read_bytes()))
-    with pytest.raises(tadl.TadlError, match=message):
-        tadl.load(tmp_path)

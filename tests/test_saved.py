@@ -1,30 +1,140 @@
 """Detectors that released versions saved must open whole. tests/saved/make.py writes them."""
 
 import json
+import pkgutil
+import shutil
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from conftest import ODD, TICKETS, clusters
 
 import tadl
 from tadl import presets
-from tadl.storage.migrations import FORMAT
+from tadl.component import Component, _settings_of
+from tadl.models import Model
+from tadl.storage import registry
+from tadl.storage.migrations import FORMAT, default_settings
 
 SAVED = Path(__file__).with_name("saved")
 
 
 @pytest.mark.parametrize("folder", sorted(SAVED.glob("format*/*")), ids=lambda path: str(path.relative_to(SAVED)))
-def test_a_released_detector_gives_the_same_results(folder):
+def test_a_released_detector_gives_the_same_results(folder, tmp_path):
     expected, detector = json.loads((folder / "expected.json").read_text()), tadl.load(folder)
     tolerance = 1e-2 if torch.cuda.is_available() else 1e-3
     scores = detector.decision_function(expected["texts"])
     np.testing.assert_allclose(scores, expected["scores"], atol=tolerance * np.ptp(expected["scores"]))
     assert detector.threshold == expected["threshold"]
-    assert detector.explain(expected["texts"][:1])[0].nearest
+    assert detector.p_values(expected["texts"]).tolist() == expected["p_values"]
+    assert detector.predict(expected["texts"]).tolist() == expected["flags"]
+    assert bool(detector.explain(expected["texts"][:1])[0].nearest) == detector.keep_text
+    detector.save(tmp_path)
+    np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(expected["texts"]), scores)
 
 
 def test_every_model_has_a_fixture_in_the_current_format():
     trees = [json.loads(path.read_text())["detector"] for path in SAVED.glob(f"format{FORMAT}/*/detector.json")]
     saved = {tree["state"]["pipeline_"]["state"]["model_"]["$class"] for tree in trees}
     assert saved == {presets.load("model", name)["_target_"].rpartition(".")[2] for name in presets.names("model")}
+
+
+def test_the_registry_and_the_format_know_every_class_and_setting():
+    for module in pkgutil.walk_packages(tadl.__path__, "tadl."):
+        import_module(module.name)
+    ours = {cls for cls in registry._descendants(Component) if cls.__module__.startswith("tadl.")}
+    bases = {base for cls in ours for base in cls.__bases__}
+    assert {registry.class_named(name) for name in registry.CLASSES} == ours - bases
+    for cls in ours - bases:
+        assert default_settings(cls, FORMAT).keys() == _settings_of(cls).keys()
+
+
+def edited(folder, tmp_path, edit):
+    copy = shutil.copytree(folder, tmp_path / "edited")
+    contents = json.loads((copy / "detector.json").read_text())
+    edit(contents["detector"]["state"]["pipeline_"]["state"]["model_"])
+    (copy / "detector.json").write_text(json.dumps(contents))
+    return copy
+
+
+@pytest.mark.parametrize(("version", "distrust"), [(1, 0.1), (FORMAT, 0)])
+def test_a_missing_setting_has_its_formats_value_and_not_todays(version, distrust, tmp_path, monkeypatch):
+    folder = edited(SAVED / f"format{version}/fusion", tmp_path, lambda model: model["settings"].clear())
+    monkeypatch.setitem(presets.declaring(tadl.Fusion), "k", 3)
+    model = tadl.load(folder).pipeline.model_
+    assert tadl.Fusion().k == 3 and (model.k, model.distrust) == (32, distrust)
+
+
+@pytest.mark.parametrize("version", [1, FORMAT])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda model: model["state"].update(handicap_=model["state"].pop("handicaps_")),
+        lambda model: model["state"]["scales_"].update(meening=model["state"]["scales_"].pop("meaning")),
+        lambda model: model["settings"].update(kk=model["settings"].pop("k")),
+        lambda model: model.update(stat=model.pop("state")),
+    ],
+    ids=["state", "nested", "setting", "node"],
+)
+def test_a_changed_key_is_damage(version, edit, tmp_path):
+    with pytest.raises(tadl.TadlError, match="is damaged"):
+        tadl.load(edited(SAVED / f"format{version}/fusion", tmp_path, edit))
+
+
+def test_a_changed_value_is_damage(tmp_path):
+    with pytest.raises(tadl.TadlError, match="is damaged"):
+        tadl.load(edited(SAVED / f"format{FORMAT}/fusion", tmp_path, lambda model: model["settings"].update(k=3)))
+
+
+def test_a_format_1_detector_adapts_and_loses_the_order_of_its_text():
+    detector = tadl.load(SAVED / "format1/fusion")
+    assert detector.adapt(TICKETS[100:] + ODD).predict(ODD).mean() > 0.5
+    assert (np.diff(detector.pipeline.model_.surprises_["form"].counts_[0].keys_) > 0).all()
+
+
+class GMM(Model):
+    """A user's class that has the name of one of tadl's, and every kind of state."""
+
+    regularisation: "float" = 7.0
+
+    def fit(self, batch, context):
+        self.centre_ = torch.from_numpy(batch.vectors.mean(0)).bfloat16()
+        self.gains_ = {1: 2.0, (2, 3): 4.0, "$array": 1.0}
+
+    def score(self, batch):
+        return (torch.from_numpy(batch.vectors) - self.centre_).norm(dim=1).numpy() * self.gains_[1] * self.gains_[2, 3]
+
+
+def test_a_users_class_stays_itself(tmp_path):
+    rows, detector = clusters(100)[0], tadl.Detector(GMM(), "none")
+    detector.fit(rows).save(tmp_path)
+    loaded = tadl.load(tmp_path)
+    assert type(loaded.pipeline.model_) is GMM and loaded.pipeline.model_.regularisation == 7
+    assert type(tadl.load(SAVED / "format1/gmm").pipeline.model_) is tadl.GMM
+    np.testing.assert_array_equal(loaded.decision_function(rows), detector.decision_function(rows))
+
+
+def test_a_users_class_in_format_1_is_known_by_its_state(tmp_path):
+    folder = edited(SAVED / "format1/gmm", tmp_path, lambda model: model.update(state={"centre_": 0}))
+    assert type(tadl.load(folder).pipeline.model_) is GMM
+
+
+def test_a_class_that_moves_keeps_its_saved_name(monkeypatch):
+    monkeypatch.setattr("tadl.models.lof.Renamed", type("Renamed", (tadl.LOF,), {}), raising=False)
+    monkeypatch.setitem(registry.CLASSES, "LOF", "tadl.models.lof.Renamed")
+    assert type(tadl.load(SAVED / "format1/lof").pipeline.model_).__name__ == "Renamed"
+
+
+def test_a_setting_with_no_default_and_state_that_cannot_be_saved_are_named(tmp_path):
+    class Needy(GMM):
+        radius: float
+
+    with pytest.raises(tadl.TadlError, match="radius has no default"):
+        Needy()
+    detector = tadl.Detector(Needy(radius=1), "none").fit(clusters(100)[0])
+    detector.pipeline.model_.seen_ = {1, 2}
+    with pytest.raises(tadl.TadlError, match="Needy.seen_, which holds a set"):
+        detector.save(tmp_path / "run")
+    assert not list(tmp_path.iterdir())

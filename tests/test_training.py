@@ -76,7 +76,7 @@ def test_dates_learned_generator_is_trained(monkeypatch):
 
 
 def test_date_reads_a_long_text_in_windows():
-    detector = tadl.Detector(tadl.DATE(**TINY_DATE, window=8, stride=6)).fit(TICKETS)
+    detector = tadl.Detector(tadl.DATE(**TINY_DATE, window=8, stride=6), calibration=0).fit(TICKETS)
     [explanation] = detector.explain([" ".join(["order"] * 30 + ["late"])])
     assert [token for token, _ in explanation.tokens] == ["order"] * 30 + ["late"]
 

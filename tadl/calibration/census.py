@@ -35,14 +35,16 @@ class Census:
     verdicts: Verdicts
 
     @classmethod
-    def of(cls, given: Documents, anomalies: Documents | None = None) -> "Census":
+    def of(cls, given: Documents, anomalies: Documents | None = None, timestamps: bool = False) -> "Census":
+        if not len(given):
+            return cls.without_repeats(0)
         own_keys = fingerprints(given)
         copies, rows = pd.factorize(own_keys)[0], first_rows(own_keys)
         occurrences = np.bincount(copies)
         file_copies = np.gcd.reduce(occurrences)
         counts, documents = occurrences // file_copies, select(given, rows)
 
-        templates = Templates().fit(documents, counts)
+        templates = Templates(timestamps=timestamps).fit(documents, counts)
         keys = templates.keys(documents)
         support = totals(keys, counts if file_copies <= MOST_COPIES else occurrences)
         anomalous = np.empty(0, np.int64)

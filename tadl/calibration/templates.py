@@ -16,6 +16,7 @@ import numpy as np
 from tadl.batch import Documents
 from tadl.calibration.families import fingerprint, fingerprints
 from tadl.component import Component
+from tadl.text import without_timestamps
 
 LEAST_TEXTS = 5  # distinct texts that make a form, or a word common
 FEW_VALUES = 8  # a slot with no more may be a status or a level, whose value matters
@@ -30,12 +31,14 @@ Mark = Callable[[str], str]
 
 
 class Templates(Component):
+    timestamps: bool = False  # whether they count. Every later log line has a new one
+
     fixed_: np.ndarray  # hashes of the words that the forms are made of
     slots_: np.ndarray  # a row an open slot: its form's fingerprint, its position, and its longest value
 
     def fit(self, documents: Documents, counts: np.ndarray) -> "Templates":
         """From distinct documents, and how often each occurs."""
-        texts = documents if isinstance(documents, list) else []
+        texts = self._read(documents) if isinstance(documents, list) else []
         frequency = Counter[str]()
         for text in texts:
             frequency.update(set(_TOKEN.findall(text)))
@@ -58,10 +61,13 @@ class Templates(Component):
 
     def keys(self, documents: Documents) -> np.ndarray:
         """Equal for the texts of one template. A text that follows none has its own fingerprint."""
-        if not len(self.slots_) or not isinstance(documents, list):
+        if not isinstance(documents, list):
             return fingerprints(documents)
-        mark = _marker(lambda word: _hash(word) in self._fixed)
-        return fingerprints([self._masked(text, mark) for text in documents])
+        texts, mark = self._read(documents), _marker(lambda word: _hash(word) in self._fixed)
+        return fingerprints([self._masked(text, mark) for text in texts] if len(self.slots_) else texts)
+
+    def _read(self, texts: list[str]) -> list[str]:
+        return texts if self.timestamps else [*map(without_timestamps, texts)]
 
     def _masked(self, text: str, mark: Mark) -> str:
         parts = _TOKEN.split(text)

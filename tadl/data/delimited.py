@@ -20,8 +20,10 @@ class BadQuoting(TadlError):
 def sniff_separator(sample: list[str]) -> str:
     import clevercsv
 
-    found = clevercsv.Sniffer().detect("".join(sample).replace("\0", ""), delimiters=[",", ";", "\t", "|"])
-    return (found and found.delimiter) or ","
+    # A title or a line of a long cell may lack the separator, but most lines have it.
+    common = [each for each in ",;\t|" if 2 * sum(each in line for line in sample) > len(sample)]
+    found = clevercsv.Sniffer().detect("".join(sample).replace("\0", ""), delimiters=common or [*",;\t|"])
+    return (found and found.delimiter) or [*common, ","][0]
 
 
 def rows(path: Path, encoding: str, separator: str, quoted: bool | None) -> Iterator[Row]:
@@ -75,7 +77,7 @@ def _parse(path: Path, encoding: str, separator: str) -> Iterator[tuple[int, lis
 
 def _are_records(source: list[str], row: Row, separator: str) -> bool:
     """Whether each of a row's several lines has the cells of a whole record."""
-    if len(source) == 1 or len(row) == 1:
+    if len(source) == 1 or (len(row) == 1 and separator != "\t"):
         return False
     cells = [line.split(separator) for line in source if line.strip()]
     if any(len(each) < len(row) for each in cells):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -18,6 +17,7 @@ from tadl.text import MAX_CHARACTERS
 
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
 MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB or has over 1 GB of cells
+_ANY_LENGTH = 2**62  # a JSON document may be one line
 ROW_BYTES = 64  # what even an empty row costs once it is read
 # How a workbook holds what XML cannot. Other such codes are literal text by the time that openpyxl gives them.
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
@@ -25,9 +25,9 @@ _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 
 def json_records(path: Path, encoding: str, line_by_line: bool) -> Iterator[dict[str, Any]]:
     """JSON Lines, or one JSON document. A record that is not an object is the text itself."""
-    start = head(filter(str.strip, lines(path, encoding, sys.maxsize)), 2)
+    start = head(filter(str.strip, lines(path, encoding, _ANY_LENGTH)), 2)
     is_document = len(start) < 2 or start[0].lstrip()[0] == "[" or start[0].rstrip()[-1] in "[{,"
-    texts = ["".join(lines(path, encoding, sys.maxsize))] if is_document else lines(path, encoding)
+    texts = ["".join(lines(path, encoding, _ANY_LENGTH))] if is_document else lines(path, encoding)
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=_with_every_key)
     for number, text in enumerate(texts, 1):
         try:
@@ -78,9 +78,8 @@ def parquet_schema(path: Path) -> Any:
     parts = [group.column(column) for group in groups for column in range(group.num_columns)]
     size = ROW_BYTES * metadata.num_rows + sum(part.num_values for part in parts)
     require_few_cells(path, size)
-    repeated = {
-        part.path_in_schema for part in parts if part.physical_type == "BYTE_ARRAY" and part.has_dictionary_page
-    }
+    texts = [part for part in parts if part.physical_type == "BYTE_ARRAY"]
+    repeated = {part.path_in_schema for part in texts if part.has_dictionary_page}
     file = pyarrow.parquet.ParquetFile(path, read_dictionary=sorted(repeated))
     for group in range(len(groups)) if repeated else []:
         for name in repeated:

@@ -14,7 +14,7 @@ COLUMN_NAMES = TEXT_NAMES | {
 TITLE_ROWS = 6  # how far below the first full row a header is still looked for
 _NUMBER_OR_DATE = re.compile(r"[-\d.,:/ T]*\d")
 _DIGIT = re.compile(r"\d")
-_MOST_WORDS = 5  # in a column's name, or in an id or date
+_MOST_WORDS = 5  # in a column's name
 
 
 def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: set[str], known: set[str]) -> int | None:
@@ -35,13 +35,16 @@ def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: s
         if holds_name(row, named) and filled(row) >= min(2, usual):
             return at
 
-    headers = [at for at in range(len(top)) if _is_header(rows[at], rows[at + 1 :], usual, COLUMN_NAMES | known)]
+    names = COLUMN_NAMES | known
+    headers = [at for at in range(len(top)) if _is_header(rows[at], rows[at + 1 :], usual, names)]
     best = max(headers, key=lambda at: filled(rows[at]), default=None)
     if best is not None and _are_titles(rows, best, headers[0], stated, known):
         return best
-    if stated or (headers and headers[0] <= first_full):
-        return next(at for at, row in enumerate(rows) if filled(row) >= min(2, usual)) if stated else headers[0]
-    if not headers and first_full == 0 and usual > 1 and _is_record(rows[0], rows[1:]):
+    if stated:
+        return next(at for at, row in enumerate(rows) if filled(row) >= min(2, usual))
+    if headers and headers[0] == 0:
+        return 0
+    if not headers and usual > 1 and _is_record(rows[0], rows[1:], names):
         return None
     raise TadlError(
         f"Cannot tell whether this row of {path} is a header or a record: "
@@ -52,42 +55,58 @@ def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: s
 
 def _is_header(row: Row, below: list[Row], usual: int, names: set[str]) -> bool:
     cells = [as_text(cell).strip() for cell in row]
-    if filled(row) < min(2, usual) - (not filled(row[:1])) or any(map(_NUMBER_OR_DATE.fullmatch, cells)):
+    unnamed_index = not cells[0]  # as pandas writes it
+    if filled(row) + unnamed_index < min(2, usual) or any(map(_NUMBER_OR_DATE.fullmatch, cells)):
         return False
     if usual == 1 and len(row) == 1:
-        return holds_name(row, names) or ("_" in cells[0] and cells[0].isidentifier())
-    is_short = all(len(cell.split()) <= _MOST_WORDS for cell in cells)
-    return _heads_numbers(row, below) or (holds_name(row, names) and is_short and not _is_record(row, below))
+        return holds_name(row, names) or ("_" in cells[0] and holds_name(cells[0].split("_"), names))
+    signs = holds_name(row, names), _heads_numbers(row, below), _is_short(row) and not _recurs_below(row, below)
+    return sum(signs) >= 2
 
 
-def _are_titles(rows: list[Row], header: int, first_header: int, stated: bool | None, known: set[str]) -> bool:
+def _are_titles(rows: list[Row], at: int, first_header: int, stated: bool | None, known: set[str]) -> bool:
     """Whether the rows above a header are no records, and no header themselves."""
-    row, is_narrower = rows[header], all(filled(above) < filled(rows[header]) for above in rows[:header])
-    if is_narrower and header == first_header:
+    row, above = rows[at], rows[:at]
+    if at == first_header and all(width(each) == 1 < width(row) for each in above):
         return True
-    is_certain = holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[header + 1 :])
-    is_only_text = filled(row) == 1 and holds_name(row, {"text", *known}) and header == first_header
-    return (is_certain and is_narrower) or (not stated and (is_certain or is_only_text))
+    if width(row) == 1:
+        return not stated and at == first_header == 1 and holds_name(row, {"text", *known})
+    is_certain = holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and _is_short(row)
+    return is_certain and (not stated or all(filled(each) < filled(row) for each in above))
+
+
+def _is_short(row: Row) -> bool:
+    return all(len(as_text(cell).split()) <= _MOST_WORDS for cell in row)
 
 
 def _heads_numbers(row: Row, below: list[Row]) -> bool:
     """Whether a word stands above a column of numbers, ids or dates."""
-    for column, cell in enumerate(map(as_text, row)):
-        values = [value for value in _column(column, row, below) if value]
-        is_word = cell.strip() and not _DIGIT.search(cell)
-        if is_word and values and all(_DIGIT.search(value) and len(value.split()) <= _MOST_WORDS for value in values):
-            return True
-    return False
+    words = [column for column, cell in enumerate(row) if filled([cell]) and not _DIGIT.search(as_text(cell))]
+    return any(_are_numbers(_column(column, row, below)) for column in words)
 
 
-def _is_record(row: Row, below: list[Row]) -> bool:
-    """Whether a cell is a number or a date, or comes again in its column."""
-    cells = [(column, as_text(cell).strip()) for column, cell in enumerate(row) if filled([cell])]
-    return any(
-        _NUMBER_OR_DATE.fullmatch(cell) or fold(cell) in map(fold, _column(column, row, below))
-        for column, cell in cells
-    )
+def _is_record(row: Row, below: list[Row], names: set[str]) -> bool:
+    """Whether a row has a number above numbers, or no name and a value that comes again."""
+    numbers = [column for column, cell in enumerate(row) if _is_number(as_text(cell).strip())]
+    is_numbered = any(_are_numbers(_column(column, row, below)) for column in numbers)
+    return is_numbered or (_recurs_below(row, below) and not holds_name(row, names))
+
+
+def _recurs_below(row: Row, below: list[Row]) -> bool:
+    """Whether a cell comes again in its column, as a category does and a name does not."""
+    return any(filled([cell]) and as_text(cell).strip() in _column(at, row, below) for at, cell in enumerate(row))
+
+
+def _are_numbers(values: list[str]) -> bool:
+    present = [value for value in values if value]
+    return len(present) > 0.75 * len(values) and all(map(_is_number, present))
+
+
+def _is_number(value: str) -> bool:
+    """One word with a digit, such as HELP-7, or several that are mostly digits, such as a date and time."""
+    digits = len(_DIGIT.findall(value))
+    return digits > 0 and (len(value.split()) == 1 or 3 * digits > len(value))
 
 
 def _column(column: int, header: Row, rows: list[Row]) -> list[str]:
-    return [as_text(row[column]).strip() for row in rows if column < len(row) and row != header]
+    return [as_text(row[column]).strip() if column < len(row) else "" for row in rows if row != header]

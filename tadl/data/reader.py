@@ -161,6 +161,7 @@ def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: _Layout,
     quoted = checked("data.quoted", data["quoted"], bool | None)
     headers = [line for line in start[:10] if _names_text(line, layout)]
     separator = (data["separator"] or delimited.sniff_separator(headers[:1] or start)).replace("\\t", "\t")
+    one_column = "\t" if (data["format"] or path.suffix.lower()[1:]) == "tsv" else NO_SEPARATOR
     if len(separator) != 1:
         raise TadlError(f"data.separator={separator} is not one character.")
 
@@ -173,10 +174,10 @@ def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: _Layout,
 
     # In a file of one column, commas and the like are only punctuation.
     if not any(separator in line for line in headers[:1] or start):
-        return table(NO_SEPARATOR)
+        return table(one_column)
     split = table(separator, report=False)
-    if separator != "\t" and len(split.columns) == 1:
-        return table(NO_SEPARATOR)
+    if separator != "\t" and split.has_header and len(split.columns) == 1:
+        return table(one_column)
     if not split.has_header and not data["separator"] and len({*map(len, head(split.source()))}) > 1:
         raise TadlError(
             f"The lines of {path} differ in their number of cells. If each line is one text, set data.format=lines. "
@@ -201,10 +202,8 @@ def _with_header(
     header = sample[at]
     if at and report:
         log.info(f"Passed over {at} row(s) above the header of {path.name}. If they are records, set data.header.")
-    # In a sheet, a cell beyond the header cannot be a text that was split by mistake.
-    count = (
-        max(map(width, sample[at:])) if is_sheet else max(width(header), min(len(header), max(map(width, sample[at:]))))
-    )
+    widest = max(map(width, sample[at:]))
+    count = widest if is_sheet else min(widest, len(header))  # in a sheet, no text is split by mistake
     columns = [*map(as_text, header), *[""] * count][:count]
 
     def records() -> Iterator[Row]:

@@ -98,10 +98,8 @@ def repeat_grouped_heads(network: Any) -> None:
         return AttentionInterface()["sdpa"](ungrouped, query, key, value, *more, **options)
 
     config = network.config
-    if (
-        config._attn_implementation == "sdpa"
-        and 0 < getattr(config, "num_key_value_heads", 0) < config.num_attention_heads
-    ):
+    shared = getattr(config, "num_key_value_heads", None)
+    if shared and shared < config.num_attention_heads and config._attn_implementation == "sdpa":
         AttentionInterface.register(_UNGROUPED, attend)
         AttentionMaskInterface.register(_UNGROUPED, AttentionMaskInterface()["sdpa"])
         network.set_attn_implementation(_UNGROUPED)

@@ -129,12 +129,9 @@ def _destination(options: Config, detector: Detector, test: Labelled, other_data
     if options["out"]:
         return nullcontext(Path(options["out"]).expanduser())
     if other_data:
-        source = (
-            test.fingerprint() if data["path"] in (None, "-") else (Path(data["path"]).resolve(), data.get("sheet"))
-        )
-        return default_name(
-            run / "evaluations" / Path(options["names"]["data"]).stem, (source, options["normal_class"])
-        )
+        source = test.fingerprint() if data["path"] in (None, "-") else Path(data["path"]).resolve()
+        preferred = run / "evaluations" / Path(options["names"]["data"]).stem
+        return default_name(preferred, (source, data.get("sheet"), options["normal_class"]))
     if options["false_alarm_rate"] is not None:
         return default_name(run / "evaluations" / f"rate-{detector.false_alarm_rate:g}", None)
     return nullcontext(run)

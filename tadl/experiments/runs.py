@@ -9,10 +9,12 @@ from tadl import presets
 from tadl.component import checked
 from tadl.data.splits import is_file
 from tadl.detector import Detector
-from tadl.experiments.config import Config, configure
+from tadl.experiments.config import Config
 from tadl.messages import TadlError
 from tadl.storage.runs import locate
 from tadl.text import Cleaning
+
+_OF_A_RUN = {"names", "data", "seed", "normal_class", "contamination", "validation"}
 
 
 def new_detector(config: Config) -> Detector:
@@ -32,11 +34,11 @@ def read_config(run: Path) -> Config:
     """The configuration that trained a run; empty for a detector that was saved from Python."""
     try:
         config = yaml.safe_load(locate(run, "config.yaml").read_text(encoding="utf-8"))
-        base = "file" if is_file(config["data"]) else "_named"
-        return (
-            configure({}) | config | {"data": presets.with_bases("data", base) | config["data"]}
-        )  # with any newer keys
+        if not config.keys() >= _OF_A_RUN:
+            return {}  # the user's own file
+        defaults = presets.with_bases("data", "file" if is_file(config["data"]) else "_named")
+        return config | {"data": defaults | config["data"]}
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (yaml.YAMLError, ValueError, TypeError, KeyError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise TadlError(f"{run / 'config.yaml'} is damaged. Restore a copy, or delete it.") from error

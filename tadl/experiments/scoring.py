@@ -22,7 +22,6 @@ from tadl.messages import TadlError, TextsWarning, excerpt, log, progress
 from tadl.storage import runs
 from tadl.storage.atomic import atomic_file, readers_of, require_distinct
 from tadl.storage.names import checksum, default_name
-from tadl.storage.tree import TREE
 
 ADDED = {"score": "float64", "p_value": "float64", "anomaly": "int8"}
 
@@ -65,7 +64,7 @@ def score(options: Config, template: Detector | None, trained: Config) -> None:
             detector.set_false_alarm_rate(options["false_alarm_rate"])
         readers = readers_of([table.path])
         scored = drafts.enter_context(atomic_file(out, readers))
-        readers &= readers_of([runs.locate(run, TREE)] if run else [])  # the report shows training text too
+        readers &= runs.readers_of_run(run) if run else readers  # the report shows training text too
         page = report and drafts.enter_context(atomic_file(report, readers))
         if template:
             verdict, detector = _rank(template, table, explainable=bool(page))

@@ -21,14 +21,13 @@ class Busy(TadlError):
 def readers_of(sources: Iterable[Path]) -> int:
     """A mask of permissions for what is made from these files and folders: only those who can read them all."""
     mask = EVERYONE
-    for source in filter(Path.exists, sources):
-        for path in [source, *filter(Path.exists, source.rglob("[!.]*"))]:
+    for path in [path for source in sources for path in (source, *source.rglob("[!.]*"))]:
+        with suppress(FileNotFoundError, NotADirectoryError):
             status = path.stat()
-            if status.st_mode & stat.S_IROTH:
-                continue
             # A new file gets our own group, whose members may not be those of the source's.
             same_group = hasattr(os, "getegid") and status.st_gid == os.getegid()
-            mask &= 0o770 if status.st_mode & stat.S_IRGRP and same_group else 0o700
+            if not status.st_mode & stat.S_IROTH:
+                mask &= 0o770 if status.st_mode & stat.S_IRGRP and same_group else 0o700
     return mask
 
 

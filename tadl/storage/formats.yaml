@@ -1,5 +1,5 @@
 # What each format of a saved detector holds. A released format's entry never changes.
-#   settings: the value that a setting has if a file lacks it. A later format lists only what it adds.
+#   settings: the value that a setting has if a file lacks it. A later format lists only what it changes.
 #   state, optional: the keys of the fitted state, at any depth. They check format 1, which has no checksum of its tree.
 1:
   Adaptation: {state: [index_, mean_, variance_, targets_, slopes_, centre_, scale_, weights_, bias_]}
@@ -87,4 +87,6 @@
   ZeroSigma: {settings: {sigmas: 3.0}, state: [kept_]}
   ZeroTop: {settings: {count: 10}, state: [kept_]}
 2:
+  Fusion: {settings: {distrust: 0.0}}
+  Templates: {settings: {timestamps: false}}
   Transformer: {settings: {prompt: null}}

@@ -42,6 +42,10 @@ def added_files(folder: Path) -> set[Path]:
     return files - set(own_files(folder))
 
 
+def readers_of_run(folder: Path) -> int:
+    return readers_of([folder / INCOMING / TREE, folder / TREE])
+
+
 def is_run(folder: Path) -> bool:
     """True of a damaged run too, which a new fit may replace."""
     if not (tree_file := locate(folder, TREE)).is_file():
@@ -63,7 +67,7 @@ def saving(folder: Path, readers: int, keep_records: bool = False) -> Iterator[P
     with locked(folder), writing(folder):
         require_replaceable(folder)
         finish_replacing(folder)
-        readers &= readers_of([folder / TREE])
+        readers &= readers_of_run(folder)
         in_place, replaces = folder.exists(), is_run(folder) and not keep_records
         draft = folder / DRAFT if in_place else folder.with_name(f".{folder.name}{DRAFT}")
         shutil.rmtree(draft, ignore_errors=True)  # of a save that was killed
