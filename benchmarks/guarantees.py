@@ -1,6 +1,6 @@
 """What tadl promises beside accuracy and speed, measured on the corpora under TADL_DATA_DIR.
 
-python benchmarks/guarantees.py [false_alarms] [long_documents] [explanations] [precision] [views]
+python benchmarks/guarantees.py [long_documents] [explanations] [precision] [views]
 """
 
 import cProfile
@@ -13,39 +13,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from tasks import TASKS, auroc, draw, rows_of
+from tasks import FAMILIES, TASKS, auroc, draw, rows_of
 
 import tadl
 from tadl.encoders.arithmetic import fastest
 from tadl.messages import log
 from tadl.text import WORD
-
-FAMILIES = {
-    "fusion": {},
-    "knn": {},
-    "lof": {},
-    "gmm": {},
-    "iforest": {},
-    "ocsvm": {},
-    "ae": {},
-    "lunar": {},
-    "cvdd": {},
-    "lsa": {},
-    "date": {"model.steps": 100},
-}
-
-
-def false_alarms():
-    """Fresh normal texts flagged (%), with 5% asked. The short corpora get every family, to save time."""
-    rows = {}
-    for task in TASKS:
-        train, normal, *_ = draw(task)
-        models = FAMILIES if len(train) > 400 else {name: {} for name in ("fusion", "knn", "lof", "gmm", "ocsvm")}
-        detectors = {name: tadl.Detector(name, **options).fit(train) for name, options in models.items()}
-        detectors["fusion, 6 copies"] = tadl.Detector().fit(train * 6)
-        rows[task.name] = {name: 100 * each.predict(normal).mean() for name, each in detectors.items()}
-    table = pd.DataFrame(rows).T
-    return pd.concat([table, table.agg(["mean", "std"])])
 
 
 def long_documents():
@@ -120,6 +93,6 @@ def views():
 
 if __name__ == "__main__":
     log.setLevel(logging.WARNING)
-    for measure in (false_alarms, long_documents, explanations, precision, views):
+    for measure in (long_documents, explanations, precision, views):
         if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
             print(f"{measure.__doc__}\n\n{measure().to_markdown(floatfmt='.2f')}\n", flush=True)

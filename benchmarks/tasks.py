@@ -10,6 +10,9 @@ from tadl.data.corpora import load_corpus
 from tadl.experiments.config import data_config
 
 SHORT, LONG = (1500, 600, 200), (400, 250, 100)  # normal training texts, normal test texts, test anomalies
+# The model families, with their options.
+FAMILIES = {name: {} for name in ("fusion", "knn", "lof", "gmm", "iforest", "ocsvm", "ae", "lunar", "cvdd", "lsa")}
+FAMILIES["date"] = {"model.steps": 100}
 
 
 @dataclass(frozen=True)

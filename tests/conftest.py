@@ -154,6 +154,7 @@ def tiny_model(folder, kind="bert", padding_side="right"):
     tokenizer = learn_wordpiece(TICKETS + ODD)
     tokenizer.post_processor = TemplateProcessing("[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)])
     options = {"pad_token": "[PAD]", "unk_token": "[UNK]", "padding_side": padding_side, "model_max_length": 64}
+    options |= {"cls_token": "[CLS]", "sep_token": "[SEP]"}
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **options).save_pretrained(folder)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes |= {"num_key_value_heads": 2, "head_dim": 16} if kind in ("llama", "qwen3") else {}

@@ -17,6 +17,7 @@ import tadl
 from tadl import cache, hardware, hub, presets
 from tadl.component import Context, build
 from tadl.encoders import arithmetic
+from tadl.encoders.transformer import Transformer
 from tadl.language import languages
 from tadl.text import words
 
@@ -148,7 +149,30 @@ def test_the_cache_is_bounded_under_parallel_writers_and_survives_damage(own_cac
     assert own_cache.stat().st_size < 1.3 * 2**20
     assert sqlite3.connect(own_cache).execute("PRAGMA integrity_check").fetchone() == ("ok",)
     own_cache.write_bytes(b"damaged" * 100)
-    assert job(7) == 7
+    assert job(7) == 7 and job(7) == 7
+    assert cache.cached_rows(7, TEXTS, np.float32, None)[0][0] == 7  # it is of use again
+
+
+def test_a_damaged_entry_is_computed_again(own_cache):
+    def ones():
+        return cache.cached_rows("recipe", ["text"], np.float32, lambda texts: [np.ones(500)])[0]
+
+    whole = ones().tobytes()
+    own_cache.write_bytes(own_cache.read_bytes().replace(whole, whole[:512] + bytes(512) + whole[1024:]))
+    assert whole not in own_cache.read_bytes() and ones().tobytes() == whole and whole in own_cache.read_bytes()
+
+
+def test_a_subclass_does_not_get_its_bases_cached_vectors():
+    class Negated(Transformer):
+        def embed(self, ids, lengths):
+            return -super().embed(ids, lengths)
+
+    np.testing.assert_array_equal(fit(Negated()).encode(TEXTS), -fit(Transformer()).encode(TEXTS))
+
+
+def test_a_cache_limit_that_is_no_number_is_named(cli, monkeypatch):
+    monkeypatch.setenv("TADL_CACHE_GB", "2GB")
+    assert "TADL_CACHE_GB=2GB is not valid: it should be a valid number." in cli("train", fails=True)
 
 
 def test_the_training_text_chooses_the_encoder(capsys):

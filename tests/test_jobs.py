@@ -1,6 +1,10 @@
 """Grids, sweeps, suites, wandb and Ray."""
 
 import json
+import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +18,7 @@ from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 from tadl import presets
 from tadl.cli import main
 from tadl.encoders.transformer import Transformer
-from tadl.experiments import jobs, suite, tables
+from tadl.experiments import cluster, jobs, suite, tables
 from tadl.experiments.config import configure, parse
 from tadl.experiments.runs import new_detector
 
@@ -130,6 +134,90 @@ def test_ray_gives_the_local_scores(cli, monkeypatch):
     local, remote = (pd.read_csv(f"{out}/results.csv") for out in ("local", "ray"))
     for here, there in zip(local.run, remote.run, strict=True):
         np.testing.assert_allclose(*(pd.read_csv(f"{run}/test_scores.csv").score for run in (here, there)), rtol=1e-6)
+
+
+HEAD = """
+import sys
+from tadl.experiments.cluster import connect
+ray = connect({"address": None, "cpus": 1, "gpus": 0})
+print(ray.get_runtime_context().gcs_address, flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_cluster_by_address_finds_relative_paths_and_sends_its_runs_back(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+    (elsewhere := tmp_path / "node").mkdir()
+    Path("bad.txt").write_text("\n".join(ODD[:5]))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", HEAD], cwd=elsewhere, **pipes) as head:
+        address = head.stdout.readline().strip()
+        cli("train", "-m", "seed=0,1", "anomalies=bad.txt", "launcher=ray", f"ray.address={address}", "out=grid")
+    results = pd.read_csv("grid/results.csv")
+    assert results.status.tolist() == ["done"] * 2 and "AUROC" in cli("evaluate", f"run={results.run[0]}")
+    assert Path(results.run[0]).is_relative_to(tmp_path / "grid") and not list(elsewhere.iterdir())
+
+
+def test_workers_get_the_hub_and_wandb_but_no_gpu_that_they_did_not_ask_for(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HF_TOKEN", "WANDB_API_KEY", "TADL_DATA_DIR", "HF_HUB_CACHE", "AWS_SECRET"):
+        monkeypatch.setenv(name, "x")
+    passed = cluster.worker_variables(gpus=0)
+    expected = {"HF_TOKEN": "x", "WANDB_API_KEY": "x", "TADL_DATA_DIR": str(tmp_path / "x"), "CUDA_VISIBLE_DEVICES": ""}
+    assert passed.items() >= expected.items() and not passed.keys() & {"HF_HUB_CACHE", "AWS_SECRET"}
+    assert "CUDA_VISIBLE_DEVICES" not in cluster.worker_variables(gpus=1)
+
+
+def test_a_job_runs_again_when_its_code_or_corpus_changes_and_only_then(tmp_path, data_dir):
+    for folder in ("tadl", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    script = (
+        "from tadl.experiments.jobs import Job\n"
+        "print(*(Job({'model': model, 'data': 'agnews'}).id for model in ('lof', 'gmm', 'ae')))"
+    )
+
+    def changed_by(path):
+        with (tmp_path / path).open("a") as file:
+            file.write("\nEDITED = True\n")
+        ids.append(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split())
+        return [before != after for before, after in zip(*ids[-2:], strict=True)] if ids[1:] else None
+
+    ids = []
+    changed_by("notes.txt")
+    assert changed_by("tadl/models/lof.py") == [True, False, False]
+    assert changed_by("tadl/training.py") == [False, False, True]
+    assert changed_by("tadl/experiments/report.py") == [False] * 3
+    assert changed_by("tadl/encoders/batching.py") == changed_by("sets/agnews/test.parquet") == [True] * 3
+
+
+def test_a_damaged_result_is_run_again(cli):
+    arguments = ["train", "-m", "model=knn,lof", "encoder=tfidf", "out=grid"]
+    cli(*arguments)
+    next(Path("grid/jobs").glob("*.json")).write_text('{"sta')
+    assert "1 done before, 1 to run" in cli(*arguments)
+
+
+def test_a_sweep_over_null_and_bounds_as_people_type_them(cli):
+    fixed = "parameters:\n  model: {value: ocsvm}\n  encoder: {value: tfidf}\n"
+    metric = "metric: {name: test_auroc_oracle}\n"
+    Path("a.yaml").write_text(f"method: grid\n{metric}{fixed}  model.max_rows: {{values: [null, 20]}}")
+    printed = cli("sweep", "a.yaml")
+    assert "against model.max_rows" in printed and re.search(r"Best by .*: model.max_rows=(null|20);", printed)
+    Path("b.yaml").write_text(f"method: random\nrun_cap: 2\n{metric}{fixed}  model.nu: {{min: 1e-2, max: 0.5}}")
+    cli("sweep", "b.yaml", "out=b")
+    assert pd.read_csv("b/results.csv")["model.nu"].between(0.01, 0.5).tolist() == [True, True]
+
+
+def test_each_class_of_a_set_with_no_preset_and_two_suites_keep_their_results(cli, data_dir):
+    shutil.copytree(data_dir / "agnews", data_dir / "mine")
+    for name, model in {"a": "knn", "b": "lof"}.items():
+        Path(f"{name}.yaml").write_text(f"grids: [{{data: mine, normal_class: each, encoder: tfidf, model: {model}}}]")
+        cli("benchmark", f"suite={name}.yaml")
+    first, second = (pd.read_csv(f"{folder}/results.csv") for folder in ("results", "results-2"))
+    assert first.normal_class.tolist() == ["business", "scitech", "sports", "world"] and set(first.status) == {"done"}
+    assert (first.model[0], second.model[0]) == ("knn", "lof") and "4 done before" in cli("benchmark", "suite=a.yaml")
 
 
 def test_a_suite_skips_what_is_missing_and_repeats_its_table(cli, data_dir, monkeypatch):

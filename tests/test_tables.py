@@ -54,7 +54,9 @@ def random_table(draw, folder):
 
     records = [record for record in records if any(record)]  # a blank row is no record
     # A file that starts like this is, byte for byte, one with a header.
-    seems_headed = ["text"] in records[1:2] or {"text", "comment"} & set(records[0]) and not set(TICKETS) & set(records[0])
+    seems_headed = (
+        ["text"] in records[1:2] or {"text", "comment"} & set(records[0]) and not set(TICKETS) & set(records[0])
+    )
     has_header = draw.random() < 0.75 or bool(seems_headed)
     rows = [header, *records] if has_header else [*records]
     if has_header and draw.random() < 0.3:

@@ -1,8 +1,11 @@
 """The Lightning base, through the models that use it."""
 
+import logging
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +14,12 @@ from conftest import ODD, ROOT, TICKETS, clusters, read_csv
 from scipy.stats import spearmanr
 
 import tadl
+from tadl.encoders.batching import map_by_length
+from tadl.models import Model
 from tadl.models.ae import AutoEncoder
 from tadl.models.cvdd import Contexts
 from tadl.models.date import DATE
+from tadl.training import Trainable, shuffled_batches
 
 TINY_DATE = {"tokenizer": "wordpiece", "layers": 1, "hidden": 32, "epochs": 3}
 
@@ -111,4 +117,79 @@ def test_two_processes_come_within_seed_noise_and_see_each_row_once(model, encod
     assert two.pipeline.normal.texts == one.pipeline.normal.texts and len(two.reference_) == len(one.reference_)
     scores = [each.decision_function(TICKETS[190:] + ODD) for each in (one, two, reseeded)]
     _, with_two, with_reseeded = spearmanr(scores, axis=1).statistic[0]
-    assert with_two > max(0.5, with_reseeded - 0.05)
+    assert with_two > with_reseeded
+
+
+class Line(Trainable, Model):
+    """Has no batch statistics or dropout, and so must train alike however its batches are shared out."""
+
+    epochs: int = 3
+    lr: float = 0.05
+    weight_decay: float = 0.0
+    notes: str = ""  # a folder, where each process notes a random number
+
+    def fit(self, batch, context):
+        self.train_on(context, points=torch.from_numpy(batch.vectors))
+
+    def score(self, batch):
+        return np.square(self.infer(batch.vectors) - batch.vectors).sum(1)
+
+    def network(self):
+        return torch.nn.Linear(16, 16).eval()  # as a pretrained one comes
+
+    def batches(self):
+        return shuffled_batches(len(self.data["points"]), 15, None)
+
+    def loss(self, rows):
+        assert self.net.training
+        if self.notes:
+            Path(self.notes, str(self.global_rank)).write_text(str(torch.rand(1).item()))
+        return (self.net(self.data["points"][rows]) - self.data["points"][rows]).square().mean()
+
+
+def test_two_processes_take_the_steps_of_one_even_under_slurm(tmp_path, monkeypatch):
+    for name, value in {"NTASKS": "1", "PROCID": "0", "LOCALID": "0", "NODEID": "0", "JOB_NAME": "job"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    one, two = (
+        tadl.Detector(Line(notes=str(tmp_path)), "none", trainer={"devices": devices, "accelerator": "cpu"})
+        .fit(clusters(200)[0])
+        .pipeline.model_.net.weight
+        for devices in (1, 2)
+    )
+    torch.testing.assert_close(two, one, atol=1e-4, rtol=0)
+    assert (tmp_path / "0").read_text() != (tmp_path / "1").read_text()
+
+
+def test_an_edited_method_or_a_damaged_checkpoint_starts_afresh(tmp_path, capsys):
+    def resumes(model):
+        tadl.Detector(model, "none").fit(clusters(100)[0], workdir=tmp_path)
+        return "Resuming" in capsys.readouterr().out
+
+    first, edited = (type("Mine", (Line,), {"initialise": body}) for body in (lambda self: 1, lambda self: 2))
+    assert [resumes(first()), resumes(first()), resumes(edited())] == [False, True, False]
+    for path in tmp_path.glob("checkpoints/*"):
+        data = path.read_bytes()
+        path.write_bytes(data[:200] + bytes(512) + data[712:])
+    assert not resumes(first())
+
+
+def test_overlapping_threads_disturb_neither_each_other_nor_torch(monkeypatch):
+    def job(seed):
+        return tadl.Detector("ae", seed=seed).fit(TICKETS[:80]).decision_function(ODD)
+
+    monkeypatch.setenv("TADL_CACHE_GB", "0")
+    torch.set_num_threads(2)
+    try:
+        alone, level = [job(seed) for seed in range(3)], logging.getLogger("transformers").level
+        with ThreadPoolExecutor(3) as pool:
+            np.testing.assert_allclose(list(pool.map(job, range(3))), alone, rtol=1e-5)
+
+        def threads_of_a_new_thread():
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(torch.get_num_threads).result()
+
+        inside = map_by_length(lambda *_: [(torch.get_num_threads(), threads_of_a_new_thread())], [[1]])
+        assert inside == [(1, 2)] and threads_of_a_new_thread() == 2
+        assert logging.getLogger("transformers").level == level
+    finally:
+        torch.set_num_threads(1)

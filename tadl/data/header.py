@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, fold, holds_name
+from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, holds_name, width
 from tadl.messages import TadlError, excerpt
 
 COLUMN_NAMES = TEXT_NAMES | {
@@ -59,8 +59,8 @@ def _is_header(row: Row, below: list[Row], usual: int, names: set[str]) -> bool:
     if filled(row) + unnamed_index < min(2, usual) or any(map(_NUMBER_OR_DATE.fullmatch, cells)):
         return False
     if usual == 1 and len(row) == 1:
-        return holds_name(row, names) or ("_" in cells[0] and holds_name(cells[0].split("_"), names))
-    signs = holds_name(row, names), _heads_numbers(row, below), _is_short(row) and not _recurs_below(row, below)
+        return holds_name(row, names) or ("_" in cells[0] and holds_name(cells[0].split("_"), TEXT_NAMES))
+    signs = holds_name(row, names), _heads_numbers(row, below), is_short(row) and not _recurs_below(row, below)
     return sum(signs) >= 2
 
 
@@ -71,11 +71,11 @@ def _are_titles(rows: list[Row], at: int, first_header: int, stated: bool | None
         return True
     if width(row) == 1:
         return not stated and at == first_header == 1 and holds_name(row, {"text", *known})
-    is_certain = holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and _is_short(row)
+    is_certain = holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and is_short(row)
     return is_certain and (not stated or all(filled(each) < filled(row) for each in above))
 
 
-def _is_short(row: Row) -> bool:
+def is_short(row: Row) -> bool:
     return all(len(as_text(cell).split()) <= _MOST_WORDS for cell in row)
 
 

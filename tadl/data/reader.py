@@ -30,6 +30,7 @@ from tadl.text import MAX_CHARACTERS
 
 _WORKBOOKS = {"xlsx", "xlsm", "xls", "xlsb", "ods"}
 _UNREADABLE = {"gz", "zip", "bz2", "xz", "zst", "7z", "pdf", "doc", "docx", "pkl", "numbers"}
+_PROSE_PUNCTUATION = re.compile(r"\w, \w+ \w+ \w")
 _SEPARATORS = re.compile(r"[,;\t|]")
 
 
@@ -159,7 +160,8 @@ def _names_text(line: str, layout: _Layout) -> bool:
 
 def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: _Layout, start: list[str]) -> Table:
     quoted = checked("data.quoted", data["quoted"], bool | None)
-    headers = [line for line in start[:10] if _names_text(line, layout)]
+    # A header shows the separator best, but a record can hold a name too.
+    headers = [line for line in start[:10] if _names_text(line, layout) and not _PROSE_PUNCTUATION.search(line)]
     separator = (data["separator"] or delimited.sniff_separator(headers[:1] or start)).replace("\\t", "\t")
     one_column = "\t" if (data["format"] or path.suffix.lower()[1:]) == "tsv" else NO_SEPARATOR
     if len(separator) != 1:

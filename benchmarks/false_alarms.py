@@ -1,0 +1,120 @@
+"""The false-alarm promise, measured on the corpora under TADL_DATA_DIR. Figures are texts flagged (%), with 5% asked.
+
+python benchmarks/false_alarms.py [tasks] [repeats] [logs] [adapting] [leave_one_out]
+"""
+
+import logging
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tasks import FAMILIES, TASKS, draw, rows_of
+
+import tadl
+from tadl.messages import log
+
+EVERY_MODEL = FAMILIES | {"tonmf": {}, "pyod": {}}
+EVERY_MODEL["prompt"] = {"model.normal": "a question to a bank", "model.source": "google/flan-t5-small"}
+
+
+def flagged(detector, texts):
+    return 100 * detector.predict(texts).mean()
+
+
+def summarised(rates):
+    return f"{np.mean(rates):.1f} ± {pd.Series(rates).sem():.1f}"
+
+
+def tasks():
+    """Fresh normal texts of each task. The short corpora get every family, to save time."""
+    rows = {}
+    for task in TASKS:
+        train, normal, *_ = draw(task)
+        models = FAMILIES if len(train) > 400 else {name: {} for name in ("fusion", "knn", "lof", "gmm", "ocsvm")}
+        detectors = {name: tadl.Detector(name, **options).fit(train) for name, options in models.items()}
+        detectors["fusion, 6 copies"] = tadl.Detector().fit(train * 6)
+        rows[task.name] = {name: flagged(each, normal) for name, each in detectors.items()}
+    table = pd.DataFrame(rows).T
+    return pd.concat([table, table.agg(["mean", "max"])])
+
+
+def repetitive(ordinary, unusual, seed):
+    """Independent draws from a random mix: new texts, and unusual ones that repeat whole, nearly, or with a number."""
+    random = np.random.default_rng(seed)
+    pool = random.choice(unusual, random.integers(10, 300), replace=False)
+    zipf = np.arange(1, len(pool) + 1) ** -random.uniform(0, 1.5)
+    kinds = random.choice(4, 1500, p=random.dirichlet([4, 1, 1, 1]))
+    new, old = random.choice(ordinary, 1500, replace=False), random.choice(pool, 1500, p=zipf / zipf.sum())
+    endings = random.choice(["please", "thanks", "now", "today", "again"], 1500)
+    return [
+        [text, repeat, f"{repeat} {ending}", f"{repeat} #{random.integers(10_000)}"][kind]
+        for kind, text, repeat, ending in zip(kinds, new.tolist(), old.tolist(), endings, strict=True)
+    ]
+
+
+def repeats():
+    """Banking77 among Zipf repeats from CLINC150: 500 training and 1,000 fresh texts, in 40 mixes. Every other
+    training file is copied six times."""
+    ordinary, unusual, rows = rows_of("banking77").text[:3000], rows_of("clinc150").text[:1000], {}
+    mixes = [repetitive(ordinary, unusual, seed) for seed in range(40)]
+    for name, options in EVERY_MODEL.items():
+        rates = [
+            flagged(tadl.Detector(name, seed=seed, **options).fit(texts[:500] * (1 + seed % 2 * 5)), texts[500:])
+            for seed, texts in enumerate(mixes)
+        ]
+        rows[name] = {"flagged": summarised(rates)}
+    return pd.DataFrame(rows).T
+
+
+def logs():
+    """Ten random halvings of each loghub corpus."""
+    rows = {}
+    for path in sorted(Path(os.environ["TADL_DATA_DIR"]).glob("loghub_*/all.parquet")):
+        lines = pd.read_parquet(path).text.to_numpy()
+        halves = [np.split(np.random.default_rng(seed).permutation(lines), 2) for seed in range(10)]
+        rows[path.parent.name] = {
+            name: summarised([flagged(tadl.Detector(name).fit(train), fresh) for train, fresh in halves])
+            for name in ("fusion", "knn", "gmm")
+        }
+    return pd.DataFrame(rows).T
+
+
+def adapting():
+    """Banking77, over 100 fits: a batch of 1,500 normal texts, and 500 later ones."""
+    texts, rows = rows_of("banking77").text.to_numpy(), {}
+    for encoder in ("minilm", "static"):
+        for size in (100, 300, 1500):
+            rates = []
+            for seed in range(100):
+                shuffled = np.random.default_rng([size, seed]).permutation(texts)
+                train, batch, later, _ = np.split(shuffled, [size, size + 1500, size + 2000])
+                adapted = tadl.Detector(encoder=encoder, seed=seed).fit(train, unlabelled=batch)
+                rates.append({"batch": flagged(adapted, batch), "later": flagged(adapted, later)})
+            rows[f"{encoder}, {size}"] = pd.DataFrame(rates).agg(summarised)
+    return pd.DataFrame(rows).T
+
+
+def leave_one_out():
+    """The gap to a real refit, in standard deviations of normal scores, for 100 of 300 Stack Overflow titles."""
+    texts, rows = rows_of("stackoverflow").text.tolist(), {}
+    for name, model, known in (("knn", "knn", None), ("fusion", "fusion", None), ("ten known", "fusion", texts[-10:])):
+        pipeline = tadl.Detector(model).fit(texts[:300], anomalies=known).pipeline
+        normal = pipeline.normal
+        left_out, refitted = pipeline.model_.score_left_out(normal, np.arange(len(normal))), []
+        for row in range(100):
+            rest = normal.take(np.flatnonzero(normal.families != normal.families[row])).texts
+            refitted.append(tadl.Detector(model).fit(rest, anomalies=known).decision_function([normal.texts[row]])[0])
+        gaps = np.abs(refitted - left_out[:100]) / left_out.std()
+        rows[name] = {"mean": f"{gaps.mean():.1e}", "largest": f"{gaps.max():.1e}"}
+    return pd.DataFrame(rows).T
+
+
+if __name__ == "__main__":
+    log.setLevel(logging.WARNING)
+    warnings.simplefilter("ignore")
+    for measure in (tasks, repeats, logs, adapting, leave_one_out):
+        if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
+            print(f"{measure.__doc__}\n\n{measure().to_markdown(floatfmt='.3g')}\n", flush=True)
