@@ -37,8 +37,12 @@ class Rows(NamedTuple):
 
 
 class Adaptation(Component):
-    def fit(self, normal: Rows, pool: Rows) -> np.ndarray:
-        """Returns the pool's neighbourhood features, each of which leaves its own row out."""
+    def fit(self, normal: Rows, pool: Rows, blind: np.ndarray) -> np.ndarray:
+        """Returns the pool's neighbourhood features, each of which leaves its own row out.
+
+        `blind` is the pool's one-class score without the held-out texts. It alone decides which rows make their
+        surroundings suspect in the end.
+        """
         vectors, views = Rows.join([normal, pool])
         pooled = np.arange(len(vectors)) >= len(normal.vectors)
         self.index_ = Index().fit(vectors)
@@ -50,16 +54,24 @@ class Adaptation(Component):
         solver = centred @ np.linalg.inv(ridge) / len(vectors)
         leverage = (solver * centred).sum(1, keepdims=True)
         mean, scale = mean_and_scale(views[~pooled, :1])
-        suspicion = expit(2 * ((views[:, 0] - mean) / scale - 1.5))
-        for _ in range(2):  # the second round knows better which of the pool are suspect
+
+        def surroundings(suspicion: np.ndarray) -> np.ndarray:
             self.targets_ = np.stack([pooled * suspicion, pooled - pooled.mean()], 1)
             deviations = self.targets_ - self.targets_.mean(0)
             self.slopes_ = solver.T @ deviations
-            around = self._around(rows, local, (centred @ self.slopes_ - leverage * deviations) / (1 - leverage))
+            return self._around(rows, local, (centred @ self.slopes_ - leverage * deviations) / (1 - leverage))
+
+        blind_views = views.copy()
+        blind_views[pooled, 0] = blind
+        suspicion, blind_suspicion = (expit(2 * ((each[:, 0] - mean) / scale - 1.5)) for each in (views, blind_views))
+        for _ in range(2):  # the second round knows better which of the pool are suspect
+            around = surroundings(suspicion)
             self.centre_, self.scale_ = mean_and_scale(np.hstack([views, around])[~pooled])
             self.weights_, self.bias_ = _mixture((np.hstack([views, around]) - self.centre_) / self.scale_, pooled)
             suspicion = expit(self.combine(views, around) + self.bias_)
-        return around[pooled]
+            blind_around = surroundings(blind_suspicion)
+            blind_suspicion = expit(self.combine(blind_views, blind_around) + self.bias_)
+        return blind_around[pooled]
 
     def score(self, fresh: Rows) -> np.ndarray:
         rows = self.index_.search(fresh.vectors, NEIGHBOURS)[1]

@@ -1,8 +1,8 @@
 """A detector's second stage, adapted to one batch, with one hold-out for that batch and one for later texts.
 
 A held-out text is still in the model, where it makes its neighbours look more normal, as no text of the batch can.
-A learner that saw this would score it too low, and so set too low a threshold. The second stage therefore learns
-from "blind" scores, whose neighbour search passes over all held-out texts.
+Judged by its neighbours it would score too low, and so set too low a threshold. How suspect a neighbour is therefore
+comes from its "blind" score, whose search passes over all held-out texts.
 """
 
 from collections.abc import Callable
@@ -46,22 +46,24 @@ class Screening(Component):
 
         keys = fingerprints(unlabelled)
         distinct = select(unlabelled, first_rows(keys))
-        batch, blind_batch = _batch_rows(pipeline, distinct, blind_meaning)
-        mixed_rows, blind_mixed = _training_rows(pipeline, mixed, blind_meaning)
+        batch, batch_blind = _batch_rows(pipeline, distinct, blind_meaning)
+        mixed_rows = _training_rows(pipeline, mixed)
 
         # One text stands for its near copies, or they would vouch for each other.
         batch_families = find_families(distinct, np.bincount(pd.factorize(keys)[0]))
         _, batch_members, batch_family = np.unique(batch_families, return_index=True, return_inverse=True)
         _, mixed_members, mixed_family = np.unique(families[mixed], return_index=True, return_inverse=True)
-        pool = Rows.join([blind_mixed.take(mixed_members), blind_batch.take(batch_members)])
+        pool = Rows.join([mixed_rows.take(mixed_members), batch.take(batch_members)])
+        mixed_blind = _training_rows(pipeline, mixed[mixed_members], blind_meaning).views[:, 0]
+        blind = np.concatenate([mixed_blind, batch_blind[batch_members]])
         self.adaptation_ = Adaptation()
-        around = self.adaptation_.fit(_training_rows(pipeline, rest, blind_meaning)[1], pool)
+        around = self.adaptation_.fit(_training_rows(pipeline, rest), pool, blind)
         around_mixed, around_batch = np.split(around, [len(mixed_members)])
 
         self.keys_ = keys[first_rows(keys)]
         self.scores_ = self.adaptation_.combine(batch.views, around_batch[batch_family])
         self.batch_reference_ = np.sort(self.adaptation_.combine(mixed_rows.views, around_mixed[mixed_family]))
-        self.later_reference_ = np.sort(self.adaptation_.score(_training_rows(pipeline, later, blind_meaning)[0]))
+        self.later_reference_ = np.sort(self.adaptation_.score(_training_rows(pipeline, later)))
         return self
 
     def find(self, documents: Documents) -> np.ndarray:
@@ -90,28 +92,27 @@ def _split(families: np.ndarray, weights: np.ndarray, rate: float, seed: int) ->
     return [drawn[::2], drawn[1::2], others[sample_rows(len(others), MOST_LEARNT, seed)]]
 
 
-def _training_rows(pipeline: Pipeline, documents: np.ndarray, blind_meaning: Callable) -> tuple[Rows, Rows]:
-    """Some training texts, each left out in turn: as the model sees them, and blind."""
+def _training_rows(pipeline: Pipeline, documents: np.ndarray, meaning: Callable | None = None) -> Rows:
+    """Some training texts, each left out in turn. `meaning` may stand in for that view."""
     distinct, repeats = np.unique(documents, return_inverse=True)
     rows = np.flatnonzero(np.isin(pipeline.normal.documents, distinct))
     passages = pipeline.normal.take(rows)
     views = {name: view[rows] for name, view in _fusion(pipeline).left_out_.items()}
-    blind = views | {"meaning": blind_meaning(passages.vectors, passages.families)}
-    seen_rows, blind_rows = (_per_document(pipeline, passages, each).take(repeats) for each in (views, blind))
-    return seen_rows, blind_rows
+    if meaning:
+        views["meaning"] = meaning(passages.vectors, passages.families)
+    return _per_document(pipeline, passages, views).take(repeats)
 
 
-def _batch_rows(pipeline: Pipeline, documents: Documents, blind_meaning: Callable) -> tuple[Rows, Rows]:
-    """New texts: as the model sees them, and blind."""
-    seen, blind = [], []
+def _batch_rows(pipeline: Pipeline, documents: Documents, blind_meaning: Callable) -> tuple[Rows, np.ndarray]:
+    """New texts, and their blind scores."""
+    parts, blind = [], []
     for rows in portions(documents):
         passages = pipeline.read(select(documents, rows))
         views = pipeline.model_.views(passages)
-        seen.append(_per_document(pipeline, passages, views))
+        parts.append(_per_document(pipeline, passages, views))
         views["meaning"] = blind_meaning(passages.vectors, None)
-        blind.append(_per_document(pipeline, passages, views).views)
-    batch = Rows.join(seen)
-    return batch, Rows(batch.vectors, np.concatenate(blind))
+        blind.append(pipeline.pool(_fusion(pipeline).combine(views), passages.documents))
+    return Rows.join(parts), np.concatenate(blind)
 
 
 def _per_document(pipeline: Pipeline, passages: Batch, views: dict[str, np.ndarray]) -> Rows:
