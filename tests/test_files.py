@@ -56,6 +56,7 @@ LAYOUTS = {
     "repeated header": [*ROWS[:5], ROWS[0], *ROWS[5:]],
     "trailing separator": [[*row, ""] for row in ROWS],
     "one column": [["TEXT"], [], *([text] for text in TEXTS)],
+    "one column, trailing separator": [["text", ""], *([text, ""] for text in TEXTS)],
     "one column, title": [["Ticket export"], ["text"], *([text] for text in TEXTS)],
 }
 

@@ -7,10 +7,8 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -22,67 +20,15 @@ from tadl.component import checked
 from tadl.data import delimited, formats
 from tadl.data.delimited import NO_SEPARATOR
 from tadl.data.formats import head
-from tadl.data.header import find_header
-from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, find_text, fold, holds_name, width
+from tadl.data.layout import Row, filled, find_text, fold, holds_name
 from tadl.data.lines import encoding_of, lines
+from tadl.data.table import Layout, Table, reading, with_header
 from tadl.messages import TadlError, excerpt, log, unknown
-from tadl.text import MAX_CHARACTERS
 
 _WORKBOOKS = {"xlsx", "xlsm", "xls", "xlsb", "ods"}
 _UNREADABLE = {"gz", "zip", "bz2", "xz", "zst", "7z", "pdf", "doc", "docx", "pkl", "numbers"}
 _PROSE_PUNCTUATION = re.compile(r"\w, \w+ \w+ \w")
 _SEPARATORS = re.compile(r"[,;\t|]")
-
-
-@dataclass
-class Table:
-    path: Path
-    columns: list[str]
-    source: Callable[[], Iterator[Row]]
-    schema: Any = None  # of a Parquet file
-    has_header: bool = True
-    text: int = 0  # the text column
-
-    def rows(self) -> Iterator[Row]:
-        """The records, from the start."""
-        characters = 0
-        with _reading(self.path):
-            for number, row in enumerate(self.source(), 1):
-                if filled(row[len(self.columns) :]):
-                    raise TadlError(
-                        f"Record {number} of {self.path} ({excerpt(' '.join(map(as_text, row)), 50)}) has more "
-                        f"cells than the header's {len(self.columns)}. Put quotes round texts that hold the separator."
-                    )
-                lengths = [len(cell) for cell in row if isinstance(cell, str)]
-                if max(lengths, default=0) > MAX_CHARACTERS:
-                    raise TadlError(f"Record {number} of {self.path} is over {MAX_CHARACTERS:,} characters. Split it.")
-                formats.require_few_cells(self.path, characters := characters + sum(lengths))
-                yield row[: len(self.columns)] + [None] * (len(self.columns) - len(row))
-
-    def text_of(self, row: Row) -> str:
-        return as_text(row[self.text]).strip()
-
-    def column(self, name: str) -> int:
-        exact = [position for position, column in enumerate(self.columns) if column == name]
-        matches = exact or [position for position, column in enumerate(self.columns) if fold(column) == fold(name)]
-        if len(matches) > 1:
-            raise TadlError(f"{self.path} has several columns named {name}. Rename all but one.")
-        if not matches:
-            raise unknown(f"column of {self.path.name}", name, self.columns)
-        return matches[0]
-
-
-@dataclass
-class _Layout:
-    """What is known of a table's header before it is read."""
-
-    header: bool | int | None
-    named: set[str]  # the columns that the user named
-    known: set[str]  # the text column of an earlier file
-
-    @property
-    def text_names(self) -> set[str]:
-        return TEXT_NAMES | self.named | self.known
 
 
 def path_of(data: dict[str, Any]) -> Path:
@@ -94,13 +40,15 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     path = path_of(data)
     if not path.exists():
         raise TadlError(f"There is no file or folder {path}. Check the path.")
-    layout = _Layout(
+    layout = Layout(
         header=checked("data.header", data["header"], PositiveInt if type(data["header"]) is int else bool | None),
         named={fold(name) for name in (data["text_column"], data["label_column"]) if name},
         known={fold(likely)} if likely else set(),
     )
-    with _reading(path):
+    with reading(path):
         table = _open(path, data, layout)
+    if table.titles:
+        log.info(f"Rows passed over above the header of {path.name}: {table.titles}. If wrongly, set data.header.")
     sample = head(table.rows(), 1000)
     if not sample:
         raise TadlError(f"{path} holds no records. Give a file with a text in each row.")
@@ -111,7 +59,7 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     return table
 
 
-def _open(path: Path, data: dict[str, Any], layout: _Layout) -> Table:
+def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:
     kind = data["format"] or path.suffix.lower().lstrip(".")
     if path.is_dir():
         return Table(path, ["file", "folder", "text"], lambda: formats.files(path, data["encoding"]))
@@ -124,7 +72,7 @@ def _open(path: Path, data: dict[str, Any], layout: _Layout) -> Table:
         return Table(path, schema.names, lambda: formats.parquet_rows(path), schema)
     if kind in _WORKBOOKS:
         sheet = _choose_sheet(path, data["sheet"], layout.text_names)
-        return _with_header(path, lambda: formats.sheets(path)[sheet], layout, is_sheet=True)
+        return with_header(path, lambda: formats.sheets(path)[sheet], layout, is_sheet=True)
     encoding = data["encoding"] or encoding_of(path)
     if not data["encoding"] and not encoding.lower().startswith("utf"):
         log.info(f"Reading {path.name} as {encoding}. If its accents look wrong, set data.encoding.")
@@ -134,7 +82,7 @@ def _open(path: Path, data: dict[str, Any], layout: _Layout) -> Table:
         records = partial(formats.json_records, path, encoding, line_by_line=kind in ("jsonl", "ndjson"))
         keys = list({key: None for record in records() for key in record})
         return Table(path, keys, lambda: ([*map(record.get, keys)] for record in records()))
-    if kind in ("csv", "tsv") or (kind != "lines" and _starts_with_header(start, data, layout)):
+    if kind in ("csv", "tsv") or (kind != "lines" and _startswith_header(start, data, layout)):
         return _delimited(path, encoding, data, layout, start)
 
     def texts() -> Iterator[Row]:
@@ -144,21 +92,23 @@ def _open(path: Path, data: dict[str, Any], layout: _Layout) -> Table:
     return Table(path, ["text"], texts)
 
 
-def _starts_with_header(start: list[str], data: dict[str, Any], layout: _Layout) -> bool:
+def _startswith_header(start: list[str], data: dict[str, Any], layout: Layout) -> bool:
     """Whether a file whose name does not say so is a table. If not, each line is a text."""
     if layout.header or data["separator"] or layout.named - {"text"}:
         return True
+    if layout.named:  # "text" is also the name of the one column that lines make
+        return any(_names_text(line, layout) for line in start[:10])
     if layout.header is False or not start or not _names_text(start[0], layout):
         return False
     separators = set(_SEPARATORS.findall(start[0]))  # "Sorry, text, not call" is a first text, not three columns
     return not separators or any(separator in line for separator in separators for line in start[1:2] or start)
 
 
-def _names_text(line: str, layout: _Layout) -> bool:
+def _names_text(line: str, layout: Layout) -> bool:
     return holds_name(_SEPARATORS.split(line.replace('"', "")), layout.text_names)
 
 
-def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: _Layout, start: list[str]) -> Table:
+def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: Layout, start: list[str]) -> Table:
     quoted = checked("data.quoted", data["quoted"], bool | None)
     # A header shows the separator best, but a record can hold a name too.
     headers = [line for line in start[:10] if _names_text(line, layout) and not _PROSE_PUNCTUATION.search(line)]
@@ -167,54 +117,25 @@ def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: _Layout,
     if len(separator) != 1:
         raise TadlError(f"data.separator={separator} is not one character.")
 
-    def table(separator: str, report: bool = True) -> Table:
+    def table(separator: str) -> Table:
         # These two kinds are often written with no quoting at all.
         may_be_bare = quoted is None and separator in ("\t", NO_SEPARATOR)
         is_bare = may_be_bare and not delimited.is_well_quoted(path, encoding, separator)
         rows = partial(delimited.rows, path, encoding, separator, False if is_bare else quoted)
-        return _with_header(path, rows, layout, report=report)
+        return with_header(path, rows, layout)
 
     # In a file of one column, commas and the like are only punctuation.
     if not any(separator in line for line in headers[:1] or start):
         return table(one_column)
-    split = table(separator, report=False)
-    if separator != "\t" and split.has_header and len(split.columns) == 1:
+    split = table(separator)
+    if separator != "\t" and not headers and split.has_header and len(split.columns) == 1:
         return table(one_column)
     if not split.has_header and not data["separator"] and len({*map(len, head(split.source()))}) > 1:
         raise TadlError(
             f"The lines of {path} differ in their number of cells. If each line is one text, set data.format=lines. "
             f"If not, set data.separator='{separator}'."
         )
-    return table(separator)
-
-
-def _with_header(
-    path: Path, source: Callable[[], Iterator[Row]], layout: _Layout, is_sheet: bool = False, report: bool = True
-) -> Table:
-    def rows() -> Iterator[Row]:
-        """A blank row is no record, but "" alone in a line is how a CSV writer gives an empty text."""
-        return (row for row in source() if filled(row) or (row == [""] and not is_sheet))
-
-    sample = head(filter(filled, source()))
-    at = find_header(path, sample, layout.header, layout.named, layout.known) if sample else None
-    if at is None:
-        count = max(map(width, sample), default=1)
-        columns = [f"column{number}" for number in range(1, count + 1)] if count > 1 else ["text"]
-        return Table(path, columns, rows, has_header=False)
-    header = sample[at]
-    if at and report:
-        log.info(f"Passed over {at} row(s) above the header of {path.name}. If they are records, set data.header.")
-    widest = max(map(width, sample[at:]))
-    count = widest if is_sheet else min(widest, len(header))  # in a sheet, no text is split by mistake
-    columns = [*map(as_text, header), *[""] * count][:count]
-
-    def records() -> Iterator[Row]:
-        below = rows()
-        deque(islice(filter(filled, below), at + 1), maxlen=0)
-        # Files joined end to end repeat their header. In a single column, that may as well be a text.
-        return (row for row in below if row != header or count == 1)
-
-    return Table(path, columns, records)
+    return split
 
 
 def _choose_sheet(path: Path, name: str | None, names: set[str]) -> str:
@@ -228,19 +149,6 @@ def _choose_sheet(path: Path, name: str | None, names: set[str]) -> str:
     if len(likely) != 1:
         raise TadlError(f"{path} has several sheets. Set data.sheet to one of: {', '.join(likely)}.")
     return likely[0]
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    """Each format's library has its own errors for a damaged file."""
-    try:
-        yield
-    except TadlError:
-        raise
-    except Exception as error:
-        raise TadlError(
-            f"Cannot read {path} ({excerpt(error)}). Check that it opens, and is what its name says."
-        ) from error
 
 
 @cache

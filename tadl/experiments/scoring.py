@@ -13,8 +13,9 @@ from tadl.batch import sample_rows
 from tadl.calibration.conformal import discovery_cutoff
 from tadl.component import Rate, checked
 from tadl.data.layout import Row, fold
-from tadl.data.reader import Table, open_table
+from tadl.data.reader import open_table
 from tadl.data.splits import is_file
+from tadl.data.table import Table
 from tadl.data.writer import require_writable, write_rows
 from tadl.detector import Detector, load
 from tadl.experiments.config import Config, input_paths

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tadl.cache import digest
+from tadl.messages import log
 from tadl.storage.atomic import Busy, atomic_file, locked
 
 
@@ -26,6 +27,8 @@ def default_name(preferred: Path, source: Any) -> Iterator[Path]:
                 if not path.exists() or (record.is_file() and record.read_bytes() == _stamp(path, source)):
                     held.push(trial.pop_all())
                     break
+        if path != preferred:
+            log.info(f"{preferred} is taken by another input's result or an edited one, so this goes to {path}.")
         try:
             yield path
         finally:
