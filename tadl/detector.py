@@ -109,12 +109,13 @@ class Detector(Component):
             pipeline.inspect(given)
             held_out = None if plan.leave_one_out else select(given, census.rows[plan.scored])
             scores = pipeline.settle(held_out, plan.scored)
+            reference = _reference(census, plan, scores, pipeline.score(select(given, census.rows[plan.copies])))
             screening = None if unlabelled is None else self._screen(pipeline, plan.weights, unlabelled)
         if not self.keep_text:
             pipeline.forget_text()
 
         self.pipeline_, self.screening_, self._stored = pipeline, screening, None
-        self.reference_ = _reference(census, plan, scores)
+        self.reference_ = reference
         self.verdicts_, self.weights_ = census.verdicts, plan.weights
         self.suspects_ = self._suspects(given, census, plan, scores)
         return self
@@ -206,10 +207,10 @@ class Detector(Component):
     def save(self, folder: str | Path) -> None:
         """Writes the folder whole or not at all, and replaces nothing but an earlier run."""
         folder = Path(folder).expanduser()
-        is_stored = self._stored == (runs.version_of(folder), self.keep_text)
+        is_stored = self._stored == (runs.version_of(folder), self.settings())
         with runs.saving(folder, self._readers, keep_records=is_stored) as draft:
             self.write_into(draft, folder)
-        self._stored = runs.version_of(folder), self.keep_text
+        self._stored = runs.version_of(folder), self.settings()
 
     def write_into(self, draft: Path, folder: Path) -> None:
         if not self.keep_text:
@@ -265,12 +266,15 @@ class Detector(Component):
         return suspects + list(zip(census.rows[plan.scored[order]].tolist(), scores[order].tolist(), strict=True))
 
 
-def _reference(census: Census, plan: HoldOut, scores: np.ndarray) -> np.ndarray:
+def _reference(census: Census, plan: HoldOut, scores: np.ndarray, copy_scores: np.ndarray) -> np.ndarray:
+    """The rising scores that set the threshold."""
     reference = scores[np.searchsorted(plan.scored, plan.drawn)]
     if len(reference) and np.ptp(reference) <= 1e-9 * abs(reference.min()):
         warnings.warn("All held-out normal texts have one score: the threshold means little.", stacklevel=3)
     # How odd a text would be if it were new is beside the point, when it is sure to come back.
-    return np.sort(np.where(census.is_sure[plan.drawn], scores.min(), reference))
+    reference = np.where(census.is_sure[plan.drawn], scores.min(), reference)
+    # Copies may raise the threshold but never lower it, as the file may owe them to a merge and not to the world.
+    return np.sort(np.concatenate([reference, copy_scores]))[len(copy_scores) :]
 
 
 def load(folder: str | Path) -> Detector:
@@ -279,6 +283,6 @@ def load(folder: str | Path) -> Detector:
     version, saved = runs.version_of(folder), runs.read(folder)
     with runs.checking(folder), hardware.using(saved.settings["trainer"].get("accelerator")):
         detector = tree.build(saved)
-    detector._stored = version, detector.keep_text
+    detector._stored = version, detector.settings()
     detector._readers = runs.readers_of_run(folder)
     return detector

@@ -1,6 +1,7 @@
 """The false-alarm rate: with repeats, templates and copies, by leave-one-out, and after adapting."""
 
 import random
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from tadl import presets
 from tadl.calibration.conformal import Calibration, discovery_cutoff
 from tadl.calibration.families import find_families
 from tadl.calibration.holdout import draw
+from tadl.calibration.templates import Templates
 
 
 def assert_within_rate(rates, rate=0.05):
@@ -215,6 +217,50 @@ def test_a_known_anomaly_is_flagged_though_it_was_given_as_normal(rate, tmp_path
     for each in (detector, tadl.load(tmp_path), detector.adapt(word_salad(50, 0)) if rate == 0.05 else detector):
         assert each.predict(probes).all()
     assert {5, len(TICKETS)} <= dict(detector.suspects_).keys()
+
+
+@pytest.mark.parametrize("model", ["fusion", "knn", "gmm"])
+def test_a_few_copies_count_as_often_as_they_will_be_flagged(model):
+    """Each of these texts is a fresh text's twin, too rare to be familiar, and together they are 13% of all."""
+    train = TICKETS[:190] + ODD[:7] * 4
+    assert tadl.Detector(model, "static").fit(train).predict(ODD[:7] * 4).sum() <= 0.05 * len(train)
+
+
+def test_slow_requests_do_not_condemn_the_quick_ones():
+    def requests(count, seed, times):
+        generator = random.Random(seed)
+        return [f"request {generator.randrange(10**6)} took {generator.choice(times)} ms" for _ in range(count)]
+
+    quick, slow = range(100, 200), range(800, 999)
+    detector = tadl.Detector().fit(TICKETS[:190] + requests(150, 0, quick), anomalies=requests(6, 1, slow))
+    assert detector.predict(TICKETS[190:] + requests(40, 2, quick)).mean() < 0.15
+
+
+@pytest.mark.parametrize("model", ["fusion", "knn", "gmm"])
+def test_small_templates_leave_the_threshold_low(model):
+    def notices(seed):
+        generator = random.Random(seed)
+        forms = ["Flight LH{} boards at gate {} in zone {}", "Oven {} bakes tray {} of rack {}", "Goal {}: {} to {}"]
+        numbers = [(generator.randrange(100, 999), generator.randint(1, 6), generator.randint(1, 4)) for _ in range(45)]
+        return [forms[at % 3].format(*each) for at, each in enumerate(numbers)]
+
+    plain, mixed = (tadl.Detector(model).fit(TICKETS[:190] + more) for more in ([], notices(0)))
+    assert mixed.predict(ODD[4:]).mean() > plain.predict(ODD[4:]).mean() - 0.15
+    assert mixed.predict(notices(1)).mean() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("values", "like", "unlike"),
+    [
+        ([f"{number * 7919:08x}" for number in range(1, 60)], "00ab12ff", "ERROR-500"),
+        ([str(number) for number in range(20)], "25", "137"),
+        (["".join(letters) for letters in permutations("gamo")], "zebra", "CRASH"),
+    ],
+)
+def test_a_slot_takes_only_values_like_its_own(values, like, unlike):
+    lines = [f"the sync of this folder returned {value}" for value in [like, unlike, *values]]
+    keys = Templates().fit(lines[2:], np.ones(len(values), int)).keys(lines)
+    assert keys[0] == keys[2] == keys[-1] != keys[1]
 
 
 def test_one_bad_line_does_not_condemn_a_common_template():

@@ -31,10 +31,13 @@ def test_saving_over_a_run_drops_only_the_records_of_another_detector(run, tmp_p
     (folder / "evaluations/mail").mkdir(parents=True)
     own, stale = folder / "evaluations/mail/notes.txt", folder / "evaluations/mail/metrics.json"
     own.touch(), stale.touch()
+    write_csv(folder / "evaluations/mail/test_scores.csv", [["label", "score"]])
+    (folder / "metrics.json").write_text("the user's own")
     tadl.load(folder).save(folder)
     assert own.exists() and stale.exists() and (folder / "config.yaml").exists()
     tadl.Detector().fit(TICKETS[:50]).save(folder)
     assert own.exists() and not stale.exists() and not (folder / "config.yaml").exists()
+    assert (folder / "metrics.json").exists()
 
 
 def test_text_is_saved_with_a_notice_or_left_out(tmp_path, capsys):
@@ -255,3 +258,9 @@ def test_text_is_no_more_readable_than_its_source(mode, cli):
         os.umask(umask)
     made = [*Path("run").iterdir(), *Path("copy").iterdir(), "tested/test_scores.csv", "scored.xlsx", "report.html"]
     assert modes(*made) == {mode} and modes("public-scored.csv") == {0o644}
+
+
+def test_a_closed_folder_counts_as_its_files_mode(cli):
+    Path("closed").mkdir(0o700)
+    cli("train", f"data={write_csv('closed/a.csv', LABELLED)}", "out=run")
+    assert modes(*Path("run").iterdir()) == {0o600}

@@ -14,6 +14,7 @@ from conftest import TICKETS, read_csv, write_csv
 from python_calamine import CalamineWorkbook
 
 import tadl
+from tadl.data import formats
 from tadl.data.layout import as_text, distinct_names
 from tadl.data.reader import open_table
 from tadl.data.writer import SUFFIXES, write_rows
@@ -113,9 +114,27 @@ def test_a_first_line_that_may_be_a_record_gets_a_question_and_the_answer_is_obe
     assert read(path, header=False)[1] == rows and read(path, header=True)[1] == rows[1:]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["", "Wortlaut"], ["0", "my card is late"], ["1", "where is it"]],
+        [["Wortlaut"], ["my card is late"], ["Hi, message"], ["close my account"]],
+        [["Customer words", ""], ["my card is late", ""], ["message", ""]],
+    ],
+)
+def test_a_stated_header_is_the_first_row(rows, tmp_path):
+    (tmp_path / "a.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    assert len(read(tmp_path / "a.csv", header=True)[1]) == len(rows) - 1
+
+
+def test_one_bare_quote_does_not_split_a_quoted_cell(tmp_path):
+    (tmp_path / "a.tsv").write_text('id\ttext\n1\ta screen of 5" wide\n2\t"two\nlines"\n')
+    assert read(tmp_path / "a.tsv")[1] == [["1", 'a screen of 5" wide'], ["2", "two\nlines"]]
+
+
 @pytest.mark.parametrize(("name", "separator"), [("a.tsv", "\t"), ("a.csv", ",")])
 def test_stray_quotes_that_pair_up_swallow_no_record(name, separator, tmp_path):
-    rows = [["1", '"it has not come'], ["2", "where is my parcel"], ["3", 'the screen of 27"'], ["4", "it is broken"]]
+    rows = [["a", '"it has not come'], ["b", "where is my parcel"], ["c", 'the screen of 27"'], ["d", "it is broken"]]
     (tmp_path / name).write_text("".join(separator.join(row) + "\n" for row in [["id", "text"], *rows]))
     with pytest.raises(tadl.TadlError, match="line 2 .* joins 3 lines"):
         read(tmp_path / name)
@@ -195,3 +214,11 @@ def test_a_parquet_file_that_unpacks_to_gigabytes_is_refused(nested, tmp_path):
     pyarrow.parquet.write_table(pyarrow.table({"text": column}), tmp_path / "a.parquet", store_schema=False)
     with pytest.raises(tadl.TadlError, match="unpacks to over 1 GB"):
         read(tmp_path / "a.parquet")
+
+
+def test_so_is_one_whose_texts_share_their_starts(tmp_path):
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY", "compression": "zstd"}
+    column = pyarrow.chunked_array([pyarrow.array(["word " * 200_000] * 40)] * 30)
+    pyarrow.parquet.write_table(pyarrow.table({"text": column}), tmp_path / "a.parquet", **options)
+    with pytest.raises(tadl.TadlError, match="unpacks to"):
+        formats.parquet_schema(tmp_path / "a.parquet")

@@ -19,6 +19,7 @@ from tadl.models import Model
 from tadl.models.ae import AutoEncoder
 from tadl.models.cvdd import Contexts
 from tadl.models.date import DATE
+from tadl.storage import code
 from tadl.training import Trainable, shuffled_batches
 
 TINY_DATE = {"tokenizer": "wordpiece", "layers": 1, "hidden": 32, "epochs": 3}
@@ -171,6 +172,15 @@ def test_an_edited_method_or_a_damaged_checkpoint_starts_afresh(tmp_path, capsys
         data = path.read_bytes()
         path.write_bytes(data[:200] + bytes(512) + data[712:])
     assert not resumes(first())
+
+
+def test_code_with_no_file_is_known_by_its_helpers_too():
+    def identity(helper):
+        source = f"def helper(): return {helper}\nclass Mine:\n    @staticmethod\n    def loss(): return helper()"
+        exec(source, names := {"__name__": "notebook"})
+        return code.of(names["Mine"]())
+
+    assert identity(1) == identity(1) != identity(2)
 
 
 def test_overlapping_threads_disturb_neither_each_other_nor_torch(monkeypatch):

@@ -1,9 +1,8 @@
 """How often each training text occurs, and so how much it counts towards the threshold.
 
 A model learns from each distinct text once. But fresh text brings a text as often as the training file did, so one
-that can be flagged must count that often in calibration. It is scored there without its copies and near duplicates,
-which is at least as high as it will score later. A familiar text, given many times, is never flagged, and may count
-for less. Both choices can only lower the false-alarm rate, however the repeats came about.
+that can be flagged must count that often in calibration. A familiar text, given many times, is never flagged, and may
+count for less: that can only lower the false-alarm rate, however the repeats came about.
 """
 
 from dataclasses import dataclass
@@ -18,7 +17,8 @@ from tadl.calibration.verdicts import Verdicts
 
 MANY = 5  # occurrences that make a text or template familiar
 MOST_COPIES = 9  # of a whole file. With more, the user has given each of its texts many times
-OUTVOTED = 50  # normal texts of a template, for each known anomaly of it, above which it is not an anomaly as a whole
+# Known anomalies condemn their template, unless its normal texts outnumber them so far, or are such a share of all.
+OUTVOTING_RATIO, OUTVOTING_SHARE = 50, 0.1
 ENOUGH_FAMILIES = 100  # to set a threshold without the help of familiar ones
 
 
@@ -51,7 +51,8 @@ class Census:
         if anomalies is not None:
             their_keys = templates.keys(anomalies)
             normal_texts = pd.Series(counts).groupby(keys).sum().reindex(their_keys, fill_value=0).to_numpy()
-            upheld = normal_texts <= OUTVOTED * totals(their_keys, np.ones(len(their_keys)))
+            bad_texts = totals(their_keys, np.ones(len(their_keys)))
+            upheld = normal_texts <= np.minimum(OUTVOTING_RATIO * bad_texts, OUTVOTING_SHARE * counts.sum())
             anomalous = np.concatenate([fingerprints(anomalies), their_keys[upheld]])
             support[np.isin(keys, their_keys)] = 0
 
@@ -80,17 +81,20 @@ class Census:
         """Which texts recur word for word so often that fresh text is sure to bring them back."""
         return self.recurring & recurs(self.counts, self.counts.sum())
 
-    def weights(self, least: int) -> np.ndarray:
-        """How many normal texts each stands for in calibration. `least` families are needed."""
-        # A text is familiar here only if it would still be so with its own row left out.
-        familiar = self.support > MANY
+    def weights(self, least: int) -> tuple[np.ndarray, np.ndarray]:
+        """How often each text counts as a new one, and how often as one that comes back.
+
+        At least `least` families keep a weight.
+        """
+        familiar = self.support > MANY  # even with its own row left out
         members = totals(self.families, np.ones(len(self.rows)))
         # In full, a heartbeat of 96% of the rows would let every other text be flagged. So a family counts once.
-        weights = np.where(familiar, 1 / members, self.counts)
+        as_new = np.where(familiar, 1 / members, 1)
 
         # One that is repeated far beyond the rest says nothing of new text, and would only raise the threshold.
         sizes, firsts = totals(self.families, self.counts), first_rows(self.families)
-        stands_out = familiar & (sizes > MANY * np.median(sizes[firsts]))
+        is_mostly_familiar = 2 * totals(self.families, familiar * self.counts) > sizes
+        stands_out = is_mostly_familiar & (sizes > MANY * np.median(sizes[firsts]))
         if np.count_nonzero(~stands_out[firsts]) >= max(least, ENOUGH_FAMILIES):
-            weights[stands_out] = 0
-        return weights
+            as_new[stands_out] = 0
+        return as_new, np.where(familiar, 0, self.counts - as_new)

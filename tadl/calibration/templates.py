@@ -1,15 +1,16 @@
 """Templates: texts that differ only in slots that take ever new values, such as an order number.
 
 As in SLCT (Vaarandi 2003), a text's form is what remains when its numbers, ids and rare words are marked. A slot of a
-form is open if the training texts filled it in many ways. Only open slots are masked, so that a status of 500 is no
-match for a template that only ever had 200.
+form is open if the training texts filled it in many ways, and then takes any value of their kind and length. Any
+other slot takes only its usual values, so that a status of 500 is no match for a template that nearly always had 200.
 """
 
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import or_
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from tadl.text import without_timestamps
 
 LEAST_TEXTS = 5  # distinct texts that make a form, or a word common
 FEW_VALUES = 8  # a slot with no more may be a status or a level, whose value matters
+USUAL = 0.25  # a value this common, beside its slot's commonest, is usual
 WORD_SLOT_SHARE = 0.01  # of the texts, which must each fill a slot with another word: in prose, words carry meaning
 WORDS_PER_WORD_SLOT = 3  # or any short text of unknown words would match a template
 
@@ -27,6 +29,8 @@ _NUMBER, _RARE = "\0", "\1"
 # Hyphens join the parts of an id. Other scripts are kept apart, as some put no space before a number.
 _TOKEN = re.compile(r"([0-9A-Za-z_À-ɏ]+(?:-[0-9A-Za-z_À-ɏ]+)*|[^\W\0-ɏ]+)")
 _DIGIT = re.compile(r"\d")
+# The kinds of value, as bits: a slot of lower-case hexadecimal ids does not take ERROR-500.
+_KINDS = [re.compile(pattern) for pattern in ("[a-z]", "[A-Z]", "[A-Z]{2}", "[g-zG-Z]", "[-_]", "[^\0-\x7f]")]
 Mark = Callable[[str], str]
 
 
@@ -34,7 +38,8 @@ class Templates(Component):
     timestamps: bool = False  # whether they count. Every later log line has a new one
 
     fixed_: np.ndarray  # hashes of the words that the forms are made of
-    slots_: np.ndarray  # a row an open slot: its form's fingerprint, its position, and its longest value
+    slots_: np.ndarray  # a row a slot: its form's fingerprint, its position, and if open its values' length and kinds
+    usual_: np.ndarray  # fingerprints of the usual values of the other slots
 
     def fit(self, documents: Documents, counts: np.ndarray) -> "Templates":
         """From distinct documents, and how often each occurs."""
@@ -47,16 +52,26 @@ class Templates(Component):
         for row, text in enumerate(texts):
             members[_form(_TOKEN.split(text), mark)].append(row)
 
-        fixed, slots = set[str](), []
+        fixed, slots, usual = set[str](), [], []
         for form, rows in members.items():
-            if len(rows) >= LEAST_TEXTS:
-                tokens = [_TOKEN.findall(texts[row]) for row in rows]
-                marks = [*map(mark, tokens[0])]
-                if found := _open_slots(tokens, marks, counts[rows].sum(), len(texts)):
-                    slots += [(form, position, width) for position, width in found.items()]
+            if len(rows) < LEAST_TEXTS:
+                continue
+            tokens = [_TOKEN.findall(texts[row]) for row in rows]
+            marks = [*map(mark, tokens[0])]
+            for position in _possible_slots(marks):
+                values = Counter[str]()
+                for found, count in zip(tokens, counts[rows].tolist(), strict=True):
+                    values[found[position]] += count
+                if _is_open(values, marks[position], len(texts)):
+                    slots.append((form, position, _room(values), reduce(or_, map(_kinds, values))))
+                    fixed.update(marks)
+                elif marks[position] == _NUMBER and len(common := _usual_values(values)) > 1:
+                    slots.append((form, position, 0, 0))
+                    usual += [_value_key(form, position, value) for value in common]
                     fixed.update(marks)
         self.fixed_ = np.unique(np.array([*map(_hash, fixed)], np.int64))
-        self.slots_ = np.array(sorted(slots), np.int64).reshape(-1, 3)
+        self.slots_ = np.array(sorted(slots), np.int64).reshape(-1, 4)
+        self.usual_ = np.unique(np.array(usual, np.int64))
         return self
 
     def keys(self, documents: Documents) -> np.ndarray:
@@ -71,9 +86,14 @@ class Templates(Component):
 
     def _masked(self, text: str, mark: Mark) -> str:
         parts = _TOKEN.split(text)
-        for position, width in self._slots.get(_form(parts, mark), []):
+        form = _form(parts, mark)
+        for position, room, kinds in self._slots.get(form, []):
             value = parts[2 * position + 1]
-            if len(value) <= width + 1:  # a counter may gain a digit, but a far longer value is news
+            if room:
+                fits = len(value) <= room and not _kinds(value) & ~kinds
+            else:
+                fits = _value_key(form, position, value) in self._usual
+            if fits:
                 parts[2 * position + 1] = mark(value)
         return "".join(parts)
 
@@ -82,10 +102,14 @@ class Templates(Component):
         return set(self.fixed_.tolist())
 
     @cached_property
-    def _slots(self) -> dict[int, list[tuple[int, int]]]:
+    def _usual(self) -> set[int]:
+        return set(self.usual_.tolist())
+
+    @cached_property
+    def _slots(self) -> dict[int, list[list[int]]]:
         slots = defaultdict(list)
-        for form, position, width in self.slots_.tolist():
-            slots[form].append((position, width))
+        for form, *slot in self.slots_.tolist():
+            slots[form].append(slot)
         return slots
 
 
@@ -97,25 +121,40 @@ def _form(parts: list[str], mark: Mark) -> int:
     """`parts` has the tokens at its odd places, and what lies between them at the even ones."""
     marked = parts.copy()
     marked[1::2] = map(mark, parts[1::2])
-    return fingerprint("".join(marked))
+    return fingerprint(f"{len(parts)} {''.join(marked)}")  # the count, as a text may hold the marks themselves
 
 
-def _open_slots(tokens: list[list[str]], marks: list[str], occurrences: int, corpus_size: int) -> dict[int, int]:
-    """The position and longest value of each open slot, from the tokens of one form's texts."""
+def _possible_slots(marks: list[str]) -> list[int]:
+    """The positions of a form's numbers and, if it is mostly fixed words, of its rare words."""
     if set(marks) <= {_NUMBER, _RARE}:
-        return {}
+        return []
     is_mostly_fixed = WORDS_PER_WORD_SLOT * marks.count(_RARE) <= len(marks)
-    slots = {}
-    for position, (mark, column) in enumerate(zip(marks, zip(*tokens, strict=False), strict=False)):
-        values = set(column)
-        varies = len(values) > FEW_VALUES
-        if mark == _NUMBER:
-            is_open = varies or len(values) >= max(LEAST_TEXTS, occurrences / 2)  # a rare form cannot show many
-        else:
-            is_open = varies and is_mostly_fixed and len(values) >= WORD_SLOT_SHARE * corpus_size
-        if is_open:
-            slots[position] = max(map(len, values))
-    return slots
+    return [at for at, mark in enumerate(marks) if mark == _NUMBER or (mark == _RARE and is_mostly_fixed)]
+
+
+def _is_open(values: Counter[str], mark: str, corpus_size: int) -> bool:
+    if mark == _RARE:
+        return len(values) > max(FEW_VALUES, WORD_SLOT_SHARE * corpus_size)
+    return len(values) > FEW_VALUES or len(values) >= max(LEAST_TEXTS, values.total() / 2)  # as in a rare form
+
+
+def _usual_values(values: Counter[str]) -> list[str]:
+    least = USUAL * max(values.values())
+    return [value for value, count in values.items() if count >= least]
+
+
+def _room(values: Counter[str]) -> int:
+    """The longest value that a slot takes. A long counter may gain a digit, but 137 is news where 19 was the most."""
+    longest = max(map(len, values))
+    return longest + (longest > 2)
+
+
+def _kinds(value: str) -> int:
+    return 0 if value.isdigit() else sum(1 << bit for bit, kind in enumerate(_KINDS) if kind.search(value))
+
+
+def _value_key(form: int, position: int, value: str) -> int:
+    return fingerprint(f"{form} {position} {value}")
 
 
 def _hash(word: str) -> int:

@@ -10,7 +10,6 @@ from tadl.data.lines import MAX_LINE, lines
 from tadl.messages import TadlError
 
 NO_SEPARATOR = "\x1f"  # for a file of one column
-_DIGITS = re.compile(r"\d+")
 
 
 class BadQuoting(TadlError):
@@ -33,23 +32,27 @@ def rows(path: Path, encoding: str, separator: str, quoted: bool | None) -> Iter
             yield line.rstrip("\r\n").split(separator) if line.strip() else []
         return
     for start, source, row in _parse(path, encoding, separator):
-        if quoted is None and _are_records(source, row, separator):
+        if not quoted and _are_records(source, row, separator):
             raise TadlError(
                 f"A quote in line {start} of {path} joins {len(source)} lines that look like records of their own. "
                 "If they are, set data.quoted=false. If they are one record, set data.quoted=true."
             )
+        # A cell that needs its quotes shows that a CSV writer made the file.
+        quoted = quoted or len(source) > 1 or ('"' in source[0] and any(separator in cell for cell in row))
         yield row if source[0].strip() else []
 
 
 def is_well_quoted(path: Path, encoding: str, separator: str) -> bool:
     """Whether the quotes are as a CSV writer leaves them: each cell that has one is enclosed, and it is doubled."""
+    has_bare_quote = spans_lines = False
     try:
         for _, source, row in _parse(path, encoding, separator):
-            if any('"' in cell and '"{}"'.format(cell.replace('"', '""')) not in "".join(source) for cell in row):
-                return False
+            enclosed = ('"{}"'.format(cell.replace('"', '""')) for cell in row if '"' in cell)
+            has_bare_quote = has_bare_quote or any(cell not in "".join(source) for cell in enclosed)
+            spans_lines = spans_lines or (len(source) > 1 and len(row) > 1)
     except BadQuoting:
         return False
-    return True
+    return not has_bare_quote or spans_lines  # whether those lines are one record is for `rows` to judge
 
 
 def _parse(path: Path, encoding: str, separator: str) -> Iterator[tuple[int, list[str], Row]]:
@@ -76,11 +79,10 @@ def _parse(path: Path, encoding: str, separator: str) -> Iterator[tuple[int, lis
 
 
 def _are_records(source: list[str], row: Row, separator: str) -> bool:
-    """Whether each of a row's several lines has the cells of a whole record."""
-    if len(source) == 1 or (len(row) == 1 and separator != "\t"):
-        return False
-    cells = [line.split(separator) for line in source if line.strip()]
-    if any(len(each) < len(row) for each in cells):
-        return False
-    # Prose has commas, so there the lines must also start alike, as ids and dates do.
-    return separator == "\t" or len({_DIGITS.sub("0", each[0]) for each in cells}) == 1 and '"' not in cells[0][0]
+    """Whether the cells hold a separator for each line that they take in. In prose, a space follows a comma."""
+    if len(source) == 1 or len(row) == 1:
+        return len(source) > 1 and separator == "\t"
+    between_cells = re.compile("\t" if separator == "\t" else rf"{re.escape(separator)}\S")
+    filled_lines = [line for line in source if line.strip()]
+    inside = sum(len(between_cells.findall(cell)) for cell in row)
+    return all(map(between_cells.search, filled_lines)) and inside >= len(filled_lines) - 1

@@ -79,12 +79,18 @@ def parquet_schema(path: Path) -> Any:
     size = ROW_BYTES * metadata.num_rows + sum(part.num_values for part in parts)
     require_few_cells(path, size)
     texts = [part for part in parts if part.physical_type == "BYTE_ARRAY"]
-    repeated = {part.path_in_schema for part in texts if part.has_dictionary_page}
+    repeated = {
+        part.path_in_schema for part in texts if part.has_dictionary_page and "DELTA_BYTE_ARRAY" not in part.encodings
+    }
     file = pyarrow.parquet.ParquetFile(path, read_dictionary=sorted(repeated))
     for group in range(len(groups)) if repeated else []:
         for name in repeated:
             [column] = file.read_row_group(group, [name]).columns
             require_few_cells(path, size := size + sum(map(_spelt_out, column.chunks)))
+    # This encoding repeats the start of the text before, so only reading shows its size.
+    prefixed = {part.path_in_schema for part in texts if "DELTA_BYTE_ARRAY" in part.encodings}
+    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(16, columns=sorted(prefixed)) if prefixed else []:
+        require_few_cells(path, size := size + batch.nbytes)
     return pyarrow.parquet.ParquetFile(path).schema_arrow
 
 

@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, holds_name, width
+from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, fold, holds_name, width
 from tadl.messages import TadlError, excerpt
 
 COLUMN_NAMES = TEXT_NAMES | {
     *("id", "date", "time", "timestamp", "label", "class", "category", "type", "kind", "name", "subject", "title"),
     *("summary", "feedback", "question", "query", "answer", "intent", "ticket", "prompt", "response", "messages"),
+    *("complaint", "issue", "note", "notes", "remark"),
 }
 TITLE_ROWS = 6  # how far below the first full row a header is still looked for
 _NUMBER_OR_DATE = re.compile(r"[-\d.,:/ T]*\d")
+_TEXT_OF_SOMETHING = re.compile(r"\w+ (text|body|description|content)")
 _DIGIT = re.compile(r"\d")
-_MOST_WORDS = 5  # in a column's name
+_MOST_WORDS = 3  # in a column's name
 
 
 def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: set[str], known: set[str]) -> int | None:
@@ -37,11 +39,11 @@ def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: s
 
     names = COLUMN_NAMES | known
     headers = [at for at in range(len(top)) if _is_header(rows[at], rows[at + 1 :], usual, names)]
-    best = max(headers, key=lambda at: filled(rows[at]), default=None)
-    if best is not None and _are_titles(rows, best, headers[0], stated, known):
-        return best
     if stated:
-        return next(at for at, row in enumerate(rows) if filled(row) >= min(2, usual))
+        return _below_titles(rows, headers, usual)
+    best = max(headers, key=lambda at: filled(rows[at]), default=None)
+    if best is not None and _are_titles(rows, best, headers[0], known):
+        return best
     if headers and headers[0] == 0:
         return 0
     if not headers and usual > 1 and _is_record(rows[0], rows[1:], names):
@@ -53,26 +55,32 @@ def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: s
     )
 
 
+def _below_titles(rows: list[Row], headers: list[int], usual: int) -> int:
+    """For data.header=true: the first row, unless it is a single cell above a wider table."""
+    at = next((at for at, row in enumerate(rows) if width(row) > 1), 0)
+    is_padded = len(rows[0]) > 1  # and so may be a header that names only its first column
+    return at if usual > 1 and (at in headers or not is_padded) else 0
+
+
 def _is_header(row: Row, below: list[Row], usual: int, names: set[str]) -> bool:
     cells = [as_text(cell).strip() for cell in row]
     unnamed_index = not cells[0]  # as pandas writes it
     if filled(row) + unnamed_index < min(2, usual) or any(map(_NUMBER_OR_DATE.fullmatch, cells)):
         return False
     if usual == 1 and len(row) == 1:
-        return holds_name(row, names) or ("_" in cells[0] and holds_name(cells[0].split("_"), TEXT_NAMES))
+        return holds_name(row, names) or bool(_TEXT_OF_SOMETHING.fullmatch(fold(cells[0])))
     signs = holds_name(row, names), _heads_numbers(row, below), is_short(row) and not _recurs_below(row, below)
     return sum(signs) >= 2
 
 
-def _are_titles(rows: list[Row], at: int, first_header: int, stated: bool | None, known: set[str]) -> bool:
+def _are_titles(rows: list[Row], at: int, first_header: int, known: set[str]) -> bool:
     """Whether the rows above a header are no records, and no header themselves."""
     row, above = rows[at], rows[:at]
     if at == first_header and all(width(each) == 1 < width(row) for each in above):
         return True
     if width(row) == 1:
-        return not stated and at == first_header == 1 and holds_name(row, {"text", *known})
-    is_certain = holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and is_short(row)
-    return is_certain and (not stated or all(filled(each) < filled(row) for each in above))
+        return at == first_header == 1 and holds_name(row, {"text", *known})
+    return holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and is_short(row)
 
 
 def is_short(row: Row) -> bool:
@@ -80,7 +88,9 @@ def is_short(row: Row) -> bool:
 
 
 def _heads_numbers(row: Row, below: list[Row]) -> bool:
-    """Whether a word stands above a column of numbers, ids or dates."""
+    """Whether a word stands above a column of numbers, ids or dates, or nothing above pandas' index."""
+    if not filled(row[:1]) and _column(0, row, below)[:2] == ["0", "1"]:
+        return True
     words = [column for column, cell in enumerate(row) if filled([cell]) and not _DIGIT.search(as_text(cell))]
     return any(_are_numbers(_column(column, row, below)) for column in words)
 

@@ -27,7 +27,7 @@ def encoding_of(path: Path) -> str:
     if found is None or found == "ascii":
         return "utf-8"
     if not found.lower().startswith("utf"):
-        _refuse_cut_utf8(path, start)
+        _refuse_cut_utf8(path, start, is_latin=found.lower() in ("windows-1252", "macroman", "cp850"))
     return found
 
 
@@ -44,12 +44,13 @@ def lines(path: Path, encoding: str, longest: int = MAX_LINE) -> Iterator[str]:
         raise _undecodable(str(path), encoding) from error
 
 
-def _refuse_cut_utf8(path: Path, start: bytes) -> None:
+def _refuse_cut_utf8(path: Path, start: bytes, is_latin: bool) -> None:
     """Detectors take UTF-8 with one cut character for a legacy encoding, which would garble every other accent."""
     text = start.decode(errors="surrogateescape")
     whole = len(text.encode(errors="ignore").decode()) - len(text.encode("ascii", "ignore"))
     cut = len(start.decode(errors="replace")) - len(start.decode(errors="ignore"))
-    if cut and 2 * cut <= whole + 1 and (first := _UNDECODED.search(text)):
+    # Bytes of other scripts often form UTF-8 by chance, and those of accented Latin letters hardly ever.
+    if cut <= (10 * whole if is_latin else (whole + 1) / 2) and (first := _UNDECODED.search(text)):
         number = text.count("\n", 0, first.start()) + 1
         raise _undecodable(f"Line {number} of {path}", "UTF-8")
 

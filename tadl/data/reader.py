@@ -96,24 +96,30 @@ def _startswith_header(start: list[str], data: dict[str, Any], layout: Layout) -
     """Whether a file whose name does not say so is a table. If not, each line is a text."""
     if layout.header or data["separator"] or layout.named - {"text"}:
         return True
+    headers = _header_lines(start, layout)
     if layout.named:  # "text" is also the name of the one column that lines make
-        return any(_names_text(line, layout) for line in start[:10])
-    if layout.header is False or not start or not _names_text(start[0], layout):
-        return False
-    separators = set(_SEPARATORS.findall(start[0]))  # "Sorry, text, not call" is a first text, not three columns
-    return not separators or any(separator in line for separator in separators for line in start[1:2] or start)
+        return bool(headers)
+    return layout.header is None and headers[:1] == start[:1] != []
 
 
-def _names_text(line: str, layout: Layout) -> bool:
-    return holds_name(_SEPARATORS.split(line.replace('"', "")), layout.text_names)
+def _header_lines(start: list[str], layout: Layout) -> list[str]:
+    """The first lines that name a text column. "Sorry, text, not call" does not, above a line with no comma."""
+    found = []
+    for line, below in zip(start[:10], [*start[1:], *start[-1:]], strict=False):
+        separators = set(_SEPARATORS.findall(line))
+        is_like_below = not separators or bool(separators & set(below))
+        is_named = holds_name(_SEPARATORS.split(line.replace('"', "")), layout.text_names)
+        if is_named and is_like_below and not _PROSE_PUNCTUATION.search(line):
+            found.append(line)
+    return found
 
 
 def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: Layout, start: list[str]) -> Table:
     quoted = checked("data.quoted", data["quoted"], bool | None)
-    # A header shows the separator best, but a record can hold a name too.
-    headers = [line for line in start[:10] if _names_text(line, layout) and not _PROSE_PUNCTUATION.search(line)]
+    headers = _header_lines(start, layout)  # which show the separator best
     separator = (data["separator"] or delimited.sniff_separator(headers[:1] or start)).replace("\\t", "\t")
-    one_column = "\t" if (data["format"] or path.suffix.lower()[1:]) == "tsv" else NO_SEPARATOR
+    # Outside a CSV file, a quote that joins lines of one column is more likely stray, and gets a question.
+    one_column = NO_SEPARATOR if (data["format"] or path.suffix.lower()[1:]) in ("csv", "") else "\t"
     if len(separator) != 1:
         raise TadlError(f"data.separator={separator} is not one character.")
 

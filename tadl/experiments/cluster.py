@@ -54,7 +54,7 @@ def _on_worker(work: Work, config: Config, save: bool) -> tuple[Result, dict[Pat
 
 
 def _save(config: Config, files: dict[Path, bytes]) -> None:
-    with runs.saving(Path(config["out"]), readers_of(input_paths(config))) as draft:
+    with runs.saving(Path(config["out"]), readers_of(input_paths(config), Path(config["out"]))) as draft:
         for name, contents in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(contents)

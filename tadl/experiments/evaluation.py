@@ -120,7 +120,7 @@ def evaluate(options: Config, other_data: bool) -> None:
             with suppress(OSError, ValueError, TypeError):
                 evaluation.metrics = json.loads((run / "metrics.json").read_bytes()) | evaluation.metrics
         evaluation.show(examples=8)
-        evaluation.write(out, detector.keep_text, readers_of(sources))
+        evaluation.write(out, detector.keep_text, readers_of(sources, out))
     log.info(f"Wrote metrics.json, test_scores.csv and scores.png in {out}")
 
 
@@ -138,11 +138,8 @@ def _destination(options: Config, detector: Detector, test: Labelled, other_data
 
 
 def _holds_other_results(folder: Path) -> bool:
-    """An earlier evaluation is known by its table of scores, which is written first."""
-    if runs.is_run(folder) or not (table := folder / "test_scores.csv").is_file():
-        return runs.is_run(folder) or any((folder / name).exists() for name in runs.EVALUATION_FILES)
-    with table.open("rb") as file:
-        return not file.readline(200).startswith(b"label,score")
+    has_their_names = any((folder / name).exists() for name in runs.EVALUATION_FILES)
+    return runs.is_run(folder) or (has_their_names and not runs.holds_evaluation(folder))
 
 
 def _count_trained(detector: Detector, test: Labelled) -> int:

@@ -34,8 +34,10 @@ def read_config(run: Path) -> Config:
     """The configuration that trained a run; empty for a detector that was saved from Python."""
     try:
         config = yaml.safe_load(locate(run, "config.yaml").read_text(encoding="utf-8"))
-        if not config.keys() >= _OF_A_RUN:
+        if not config.keys() & {"names", "test_fingerprint"}:
             return {}  # the user's own file
+        if missing := _OF_A_RUN - config.keys():
+            raise KeyError(missing)
         defaults = presets.with_bases("data", "file" if is_file(config["data"]) else "_named")
         return config | {"data": defaults | config["data"]}
     except (FileNotFoundError, NotADirectoryError):

@@ -63,7 +63,7 @@ def score(options: Config, template: Detector | None, trained: Config) -> None:
         detector = template or load(options["run"])
         if options["false_alarm_rate"] is not None and not template:
             detector.set_false_alarm_rate(options["false_alarm_rate"])
-        readers = readers_of([table.path])
+        readers = readers_of([table.path], out)
         scored = drafts.enter_context(atomic_file(out, readers))
         readers &= runs.readers_of_run(run) if run else readers  # the report shows training text too
         page = report and drafts.enter_context(atomic_file(report, readers))

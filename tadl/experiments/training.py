@@ -41,17 +41,18 @@ def train(config: Config, save: bool = True, fitted: dict[str, Any] | None = Non
     detector, out = new_detector(config), run_folder(config)
     inputs = input_paths(config) + ([path_of(config["data"])] if config["data"]["path"] == "-" else [])
     require_distinct([out, *runs.own_files(out)], inputs)
-    readers = readers_of(inputs)
+    readers = readers_of(inputs, out)
     with locked(out):
         if save:
             runs.require_replaceable(out)
-        with working_beside(out, readers) as workdir:
+        with working_beside(out, identity(config), readers) as workdir:
             split, evaluation, results, facts = _fit_and_test(detector, config, workdir, fitted)
             if save:
                 recorded = {key: facts[key] for key in ("one_class", "embeddings")} | {
                     "text_column": split.text_column,
                     "test_fingerprint": split.test.fingerprint() if evaluation else None,
                 }
+                recorded |= {key: _file(key, config[key])["path"] for key in ("anomalies", "unlabelled") if config[key]}
                 with runs.saving(out, readers) as draft:
                     detector.write_into(draft, out)
                     _write_records(draft, detector, config | recorded, split, evaluation, results, workdir)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tadl.storage.atomic import writing
 
-MARK = ".tadl"  # tells tadl's folder from a user's of the same name
+MARK = ".tadl"  # tells tadl's folder from a user's of the same name, and names the job
 
 
 @contextmanager
-def working_beside(out: Path, readers: int) -> Iterator[Path]:
+def working_beside(out: Path, job: str, readers: int) -> Iterator[Path]:
     """Yields <out>.partial, or a numbered name if the user has that one. The caller holds the lock on `out`.
 
     It stays for as long as it holds anything, such as a checkpoint to resume from.
@@ -21,7 +21,9 @@ def working_beside(out: Path, readers: int) -> Iterator[Path]:
     workdir = next(path for path in names if (path / MARK).is_file() or not path.exists())
     with writing(workdir):  # fails before the training does, if the run cannot be written
         workdir.mkdir(readers, exist_ok=True)
-        (workdir / MARK).touch()
+        if not (workdir / MARK).exists() or (workdir / MARK).read_text() != job:
+            shutil.rmtree(workdir / "logs", ignore_errors=True)  # the curves of another job that was cut short
+        (workdir / MARK).write_text(job)
     try:
         yield workdir
     finally:

@@ -18,16 +18,23 @@ class Busy(TadlError):
     """Another command or thread is writing the same output."""
 
 
-def readers_of(sources: Iterable[Path]) -> int:
-    """A mask of permissions for what is made from these files and folders: only those who can read them all."""
+def readers_of(sources: list[Path], output: Path | None = None) -> int:
+    """A mask of permissions for what is made from these files and folders: only those who can read them all.
+
+    A closed folder round a source counts too, unless `output` lies in it as well.
+    """
+    needs = [(path, stat.S_IROTH) for source in sources for path in (source, *source.rglob("[!.]*"))]
+    if output:
+        folders = {folder for source in sources for folder in source.resolve().parents} - {*output.resolve().parents}
+        needs += [(folder, stat.S_IXOTH) for folder in folders]
     mask = EVERYONE
-    for path in [path for source in sources for path in (source, *source.rglob("[!.]*"))]:
+    for path, others_bit in needs:
         with suppress(FileNotFoundError, NotADirectoryError):
             status = path.stat()
             # A new file gets our own group, whose members may not be those of the source's.
             same_group = hasattr(os, "getegid") and status.st_gid == os.getegid()
-            if not status.st_mode & stat.S_IROTH:
-                mask &= 0o770 if status.st_mode & stat.S_IRGRP and same_group else 0o700
+            if not status.st_mode & others_bit:
+                mask &= 0o770 if status.st_mode & others_bit << 3 and same_group else 0o700
     return mask
 
 

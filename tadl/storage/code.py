@@ -9,6 +9,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 
 from tadl.cache import digest
 
@@ -26,14 +27,8 @@ def of(component: object) -> str:
 def _of_class(cls: type) -> str:
     own = [base for base in cls.__mro__ if base is cls or _is_followed(base.__module__, "tadl")]
     # A class from a notebook or a prompt has no file, and one file may define a name twice.
-    methods = [
-        _instructions(method.__code__)
-        for base in own
-        if not base.__module__.startswith("tadl.")
-        for method in vars(base).values()
-        if isinstance(method, FunctionType)
-    ]
-    return digest(cls.__module__, cls.__qualname__, of_modules(*(base.__module__ for base in own)), methods)
+    loaded = [_definition(base, set()) for base in own if not base.__module__.startswith("tadl.")]
+    return digest(cls.__module__, cls.__qualname__, of_modules(*(base.__module__ for base in own)), loaded)
 
 
 def of_modules(*names: str) -> str:
@@ -96,6 +91,28 @@ def _root_of(top: str) -> Path | None:
     return Path(spec.origin).with_suffix("") if spec and spec.origin else None
 
 
-def _instructions(code: CodeType) -> list[object]:
-    constants = [_instructions(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts]
-    return [code.co_code.hex(), code.co_names, constants]
+def _definition(thing: Any, seen: set[int]) -> list[Any]:
+    """The instructions of a class or function, and of those in its module that it names."""
+    thing = getattr(thing, "__func__", None) or getattr(thing, "fget", None) or thing  # a static method, a property
+    if id(thing) in seen or not isinstance(thing, type | FunctionType):
+        return []
+    seen.add(id(thing))
+    if isinstance(thing, type):
+        return [_definition(member, seen) for member in vars(thing).values()]
+    codes = list(_nested(thing.__code__))
+    named = (thing.__globals__.get(name) for code in codes for name in code.co_names)
+    helpers = [each for each in named if getattr(each, "__module__", None) == thing.__module__]
+    return [*map(_instructions, codes), *(_definition(helper, seen) for helper in helpers)]
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _nested(inner)
+
+
+def _instructions(code: CodeType) -> list[Any]:
+    constants = [each for each in code.co_consts if not isinstance(each, CodeType)]
+    spelt = [sorted(map(repr, each)) if isinstance(each, frozenset) else repr(each) for each in constants]
+    return [code.co_code.hex(), code.co_names, spelt]

@@ -72,7 +72,7 @@ def _formats() -> dict[int, dict[str, Any]]:
 def _detector_1_to_2(saved: Saved) -> None:
     """Format 1 knew exact repeats but no templates, and counted each family of near duplicates once."""
     nothing = np.empty(0, np.int64)
-    no_slots = {"fixed_": nothing, "slots_": nothing.reshape(0, 3)}
+    no_slots = {"fixed_": nothing, "slots_": nothing.reshape(0, 4), "usual_": nothing}
     templates = Saved(registry.class_named("Templates"), {"timestamps": True}, no_slots)
     verdicts = {"templates_": templates, "normal_": saved.state.pop("recurring_"), "anomalous_": nothing}
     saved.state["verdicts_"] = Saved(registry.class_named("Verdicts"), {}, verdicts)

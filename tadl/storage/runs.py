@@ -5,6 +5,7 @@ rename to INCOMING makes them the run. They then move into place. Readers look i
 and after a kill at any moment, they find one whole run.
 """
 
+import re
 import shutil
 import stat
 from collections.abc import Iterator
@@ -20,10 +21,7 @@ from tadl.storage.tree import ARRAYS, TREE
 
 DRAFT, INCOMING = ".tadl-draft", ".tadl-incoming"
 OUTDATES = ".outdates"  # is in INCOMING for as long as the earlier detector's records remain
-EVALUATION_FILES = ("metrics.json", "test_scores.csv", "scores.png")
-# What tadl writes about a detector, which would mislead beside another one.
-RECORDS = ["config.yaml", "suspects.csv", "logs/*/metrics*.csv", "logs/*/hparams.yaml", *EVALUATION_FILES]
-RECORDS += [*(f"evaluations/*/{name}" for name in EVALUATION_FILES), "evaluations/.*.source"]
+EVALUATION_FILES = ("metrics.json", "scores.png", "test_scores.csv")
 
 
 def locate(folder: Path, name: str) -> Path:
@@ -34,7 +32,24 @@ def locate(folder: Path, name: str) -> Path:
 
 def own_files(folder: Path) -> list[Path]:
     """The files that go when the run is replaced."""
-    return [path for pattern in (TREE, ARRAYS, *RECORDS) for path in folder.glob(pattern)]
+    return [*folder.glob(TREE), *folder.glob(ARRAYS), *_records(folder)]
+
+
+def _records(folder: Path) -> list[Path]:
+    """What tadl has written about a detector, which would mislead beside another one."""
+    patterns = ["config.yaml", "suspects.csv", "evaluations/.*.source"]
+    patterns += ["logs/*/metrics.csv", "logs/*/metrics-part*.csv", "logs/*/hparams.yaml"]
+    evaluations = filter(holds_evaluation, [folder, *folder.glob("evaluations/*")])
+    results = [path for place in evaluations for name in EVALUATION_FILES for path in place.glob(name)]
+    return [path for pattern in patterns for path in folder.glob(pattern)] + results
+
+
+def holds_evaluation(folder: Path) -> bool:
+    """Known by its table of scores, which is the first of its files to be written and the last to be removed."""
+    if not (table := folder / "test_scores.csv").is_file():
+        return False
+    with table.open("rb") as file:
+        return re.fullmatch(rb"label,score(,p_value,anomaly)?(,text)?\r\n", file.readline(100)) is not None
 
 
 def added_files(folder: Path) -> set[Path]:
@@ -51,7 +66,8 @@ def is_run(folder: Path) -> bool:
     if not (tree_file := locate(folder, TREE)).is_file():
         return False
     with tree_file.open("rb") as file:
-        return locate(folder, ARRAYS).is_file() or b'"arrays_sha256"' in file.read(200)
+        start = file.read(200)
+    return locate(folder, ARRAYS).is_file() or b'"arrays_sha256"' in start or not start
 
 
 def require_replaceable(folder: Path) -> None:
@@ -93,7 +109,7 @@ def finish_replacing(folder: Path) -> None:
         return
     with locked(folder):
         if (incoming / OUTDATES).exists():
-            for path in [path for pattern in RECORDS for path in folder.glob(pattern)]:
+            for path in _records(folder):
                 path.unlink()
             for path in [*folder.glob("evaluations/*"), *folder.glob("logs/*")]:
                 with suppress(OSError):
