@@ -44,14 +44,14 @@ def tasks():
 def repetitive(ordinary, unusual, seed):
     """Independent draws from a random mix: new texts, and unusual ones that repeat whole, nearly, or with a number."""
     random = np.random.default_rng(seed)
-    pool = random.choice(unusual, random.integers(10, 300), replace=False)
-    zipf = np.arange(1, len(pool) + 1) ** -random.uniform(0, 1.5)
-    kinds = random.choice(4, 1500, p=random.dirichlet([4, 1, 1, 1]))
-    new, old = random.choice(ordinary, 1500, replace=False), random.choice(pool, 1500, p=zipf / zipf.sum())
-    endings = random.choice(["please", "thanks", "now", "today", "again"], 1500)
+    pool = random.choice(unusual, round(np.geomspace(5, 300, 8)[seed // 2 % 8]), replace=False)
+    zipf = np.arange(1, len(pool) + 1) ** -random.uniform(0, 1)
+    ranks, share = random.choice(len(pool), 1500, p=zipf / zipf.sum()), random.uniform(0.1, 0.3)
+    words = ["please", "thanks", "now", "today", "again"]
+    endings = [lambda: "", lambda: "", lambda: f" {random.choice(words)}", lambda: f" #{random.integers(10_000)}"]
     return [
-        [text, repeat, f"{repeat} {ending}", f"{repeat} #{random.integers(10_000)}"][kind]
-        for kind, text, repeat, ending in zip(kinds, new.tolist(), old.tolist(), endings, strict=True)
+        f"{pool[rank]}{endings[(rank + seed) % 4]()}" if random.random() < share else new
+        for rank, new in zip(ranks, random.choice(ordinary, 1500, replace=False).tolist(), strict=True)
     ]
 
 

@@ -1,5 +1,6 @@
 import csv
 import os
+import string
 import tempfile
 from pathlib import Path
 
@@ -48,21 +49,18 @@ def word_salad(count, seed):
     return [" ".join(random.choice(words, random.integers(6, 14))) for _ in range(count)]
 
 
-def repetitive(count, seed):
-    """Independent draws from a mix of new texts, Zipf repeats, near copies and templates. What repeats is odd."""
+def repetitive(count, seed, repeated=100):
+    """Independent draws from new texts and from odd ones that repeat by Zipf's law: whole, nearly, or with a number."""
     random = np.random.default_rng(seed)
-    odd_words = " ".join(ODD).split()
-    pool = [" ".join(random.choice(odd_words, 12)) for _ in range(int(random.integers(10, 300)))]
-    zipf = np.arange(1, len(pool) + 1) ** -random.uniform(0, 1.5)
-    kinds = [
-        lambda new, old: new,
-        lambda new, old: old,
-        lambda new, old: f"{old} {random.choice(odd_words)}",
-        lambda new, old: f"{old[:40]} #{random.integers(10 ** (1 + len(old) % 4))}",
+    odd_words = ["".join(random.choice(list(string.ascii_lowercase), 6)) for _ in range(3000)]
+    pool = [" ".join(random.choice(odd_words, 12)) for _ in range(repeated)]
+    endings = [lambda: "", lambda: "", lambda: f" {random.choice(odd_words)}", lambda: f" #{random.integers(1000)}"]
+    zipf = np.arange(1, repeated + 1) ** -random.uniform(0, 1)
+    ranks, share = random.choice(repeated, count, p=zipf / zipf.sum()), random.uniform(0.1, 0.3)
+    return [
+        pool[rank] + endings[(rank + seed) % 4]() if random.random() < share else new
+        for rank, new in zip(ranks, word_salad(count, seed), strict=True)
     ]
-    chosen = random.choice(4, count, p=random.dirichlet([4, 1, 1, 1]))
-    repeats = random.choice(pool, count, p=zipf / zipf.sum())
-    return [kinds[kind](*pair) for kind, *pair in zip(chosen, word_salad(count, seed), repeats, strict=True)]
 
 
 def clusters(count, seed=0, width=16):

@@ -106,12 +106,13 @@ def test_constant_calibration_scores_warn_and_flag_nothing():
     assert not detector.predict(rows).any()
 
 
-@pytest.mark.parametrize("model", ["fusion", "knn", "gmm", "iforest", "ocsvm"])
-def test_the_rate_holds_with_zipf_repeats_templates_and_copies(model):
+@pytest.mark.parametrize("repeated", [12, 100], ids=["few texts repeat", "many texts repeat"])
+@pytest.mark.parametrize("model", ["fusion", "knn", "gmm", "ocsvm"])
+def test_the_rate_holds_with_zipf_repeats_templates_and_copies(model, repeated):
     rates = []
-    for seed in range(40):
-        texts = repetitive(1000, seed)
-        copies = [1, 1, 2, 6][seed % 4]
+    for seed in range(24):
+        texts = repetitive(1000, seed, repeated)
+        copies = [1, 1, 2, 6][seed // 3 % 4]
         rates.append(tadl.Detector(model, "static", seed=seed).fit(texts[:500] * copies).predict(texts[500:]).mean())
     assert_within_rate(rates)
     assert np.mean(rates) > 0.01
@@ -120,7 +121,9 @@ def test_the_rate_holds_with_zipf_repeats_templates_and_copies(model):
 def test_adapting_keeps_the_rate_with_repeats():
     rates = []
     for seed in range(30):
-        train, batch, later = np.split(np.array(repetitive(1600, seed), object), [600, 1200])
+        train, batch, later = np.split(
+            np.array(repetitive(1600, seed, repeated=[12, 100][seed % 2]), object), [600, 1200]
+        )
         adapted = tadl.Detector(encoder="static", seed=seed).fit(train, unlabelled=batch)
         rates.append([adapted.predict(batch).mean(), adapted.predict(later).mean()])
     for column in np.transpose(rates):

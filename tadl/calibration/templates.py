@@ -13,9 +13,10 @@ from functools import cache, cached_property, reduce
 from operator import or_
 
 import numpy as np
+import pandas as pd
 
 from tadl.batch import Documents
-from tadl.calibration.families import fingerprint, fingerprints
+from tadl.calibration.families import fingerprint, fingerprints, totals
 from tadl.component import Component
 from tadl.text import without_timestamps
 
@@ -48,14 +49,11 @@ class Templates(Component):
         for text in texts:
             frequency.update(set(_TOKEN.findall(text)))
         mark = _marker(lambda word: frequency[word] >= LEAST_TEXTS)
-        members = defaultdict(list)
-        for row, text in enumerate(texts):
-            members[_form(_TOKEN.split(text), mark)].append(row)
+        forms = pd.Series(np.fromiter((_form(_TOKEN.split(text), mark) for text in texts), np.int64, len(texts)))
+        common_forms = forms[totals(forms.to_numpy(), np.ones(len(forms))) >= LEAST_TEXTS]
 
         fixed, slots, usual = set[str](), [], []
-        for form, rows in members.items():
-            if len(rows) < LEAST_TEXTS:
-                continue
+        for form, rows in common_forms.groupby(common_forms).groups.items():
             tokens = [_TOKEN.findall(texts[row]) for row in rows]
             marks = [*map(mark, tokens[0])]
             for position in _possible_slots(marks):
