@@ -105,14 +105,13 @@ def test_a_used_detector_can_be_copied_and_pickled(name):
         assert_same(twin.decision_function(PROBE), scores)
 
 
-@every_model
+@pytest.mark.parametrize("name", ["knn", "cvdd", "date", "date_paper", "prompt"])  # one for each way to run a network
 def test_a_gpus_padded_batches_change_no_score(name, monkeypatch):
-    exact, plan = fitted(name).decision_function(PROBE + ODD), batching.plan_batches
+    detector = new(name, encoder=tadl.Transformer()).fit(NORMAL) if name in ("knn", "cvdd") else fitted(name)
+    exact, plan = detector.decision_function(PROBE + ODD), batching.plan_batches
     monkeypatch.setenv("TADL_CACHE_GB", "0")
     monkeypatch.setattr(batching, "plan_batches", lambda lengths, padded: plan(lengths, padded=True))
-    is_rounded = getattr(fitted(name).pipeline.encoder_, "precision_", "float32") != "float32"
-    tolerance = np.ptp(exact) * (0.03 if is_rounded else 1e-4)
-    np.testing.assert_allclose(fitted(name).decision_function(PROBE + ODD), exact, atol=tolerance)
+    np.testing.assert_allclose(detector.decision_function(PROBE + ODD), exact, atol=1e-4 * np.ptp(exact))
 
 
 @every_model

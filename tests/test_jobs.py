@@ -154,7 +154,8 @@ def test_a_cluster_by_address_finds_relative_paths_and_sends_its_runs_back(cli, 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", HEAD], cwd=elsewhere, **pipes) as head:
         address = head.stdout.readline().strip()
-        cli("train", "-m", "seed=0,1", "anomalies=bad.txt", "launcher=ray", f"ray.address={address}", "out=grid")
+        grid = ["-m", "seed=0,1", "anomalies=bad.txt", "launcher=ray", f"ray.address={address}", "out=grid"]
+        subprocess.check_call([sys.executable, ROOT / "train.py", *grid])  # Ray remembers this process's last cluster
     results = pd.read_csv("grid/results.csv")
     assert results.status.tolist() == ["done"] * 2 and "AUROC" in cli("evaluate", f"run={results.run[0]}")
     assert Path(results.run[0]).is_relative_to(tmp_path / "grid") and not list(elsewhere.iterdir())

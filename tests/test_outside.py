@@ -60,7 +60,8 @@ def test_a_gpu_gets_few_batches_with_little_padding():
     assert sum(len(batch) * lengths[batch[0]] for batch in batches) < 1.1 * sum(lengths)
 
 
-def test_half_precision_keeps_the_rotary_frequencies(tmp_path):
+def test_half_precision_keeps_the_rotary_frequencies(tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "has_onednn", lambda: False)  # whose bfloat16 not every CPU has
     network = arithmetic.load(hub.Pretrained.pin(tiny_model(tmp_path, "qwen3")), "AutoModel", "bfloat16")
     assert (network.embed_tokens.weight.dtype, network.rotary_emb.inv_freq.dtype) == (torch.bfloat16, torch.float32)
 
