@@ -118,7 +118,7 @@ def test_two_processes_come_within_seed_noise_and_see_each_row_once(model, encod
     assert two.pipeline.normal.texts == one.pipeline.normal.texts and len(two.reference_) == len(one.reference_)
     scores = [each.decision_function(TICKETS[190:] + ODD) for each in (one, two, reseeded)]
     _, with_two, with_reseeded = spearmanr(scores, axis=1).statistic[0]
-    assert with_two > with_reseeded
+    assert with_two > max(0.5, with_reseeded)
 
 
 class Line(Trainable, Model):
