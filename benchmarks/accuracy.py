@@ -13,7 +13,7 @@ import sys
 import numpy as np
 import pandas as pd
 from pyod.models.embedding import EmbeddingOD
-from tasks import TASKS, auroc, draw
+from tasks import TASKS, auroc, draw, flagged
 
 import tadl
 from tadl.component import Context, build
@@ -29,10 +29,6 @@ def peer(quality, train):
         return detector.fit(train)
 
 
-def false_alarms(detector, normal):
-    return 100 * detector.predict(normal).mean()
-
-
 def measure(task):
     train, normal, odd, spare = draw(task)
     anomalies = odd.text.tolist()
@@ -41,7 +37,7 @@ def measure(task):
         name: auroc(each, normal, anomalies) for name, each in (("fast", fast), ("balanced", balanced), ("tadl", ours))
     }
     row |= {"static": auroc(tadl.Detector(encoder="static").fit(train), normal, anomalies)}
-    row |= {"alarms": false_alarms(ours, normal), "recall": 100 * ours.predict(anomalies).mean()}
+    row |= {"alarms": flagged(ours, normal), "recall": flagged(ours, anomalies)}
 
     # Each batch holds its own few anomalies, so the detector without the batch is measured on the same ones.
     for name, share in (("batch10", 0.1), ("batch2", 0.02)):
@@ -49,14 +45,14 @@ def measure(task):
         draws = [anomalies[start : start + count] for start in range(0, len(anomalies) - count + 1, count)][:3]
         adapted = [ours.adapt(normal + few) for few in draws]
         row[name] = np.mean([auroc(each, normal, few) for each, few in zip(adapted, draws, strict=True)])
-        row[f"{name}_alarms"] = np.mean([false_alarms(each, normal) for each in adapted])
+        row[f"{name}_alarms"] = np.mean([flagged(each, normal) for each in adapted])
         for key, detector in (("before", ours), ("fast", fast), ("balanced", balanced)):
             row[f"{name}_{key}"] = auroc(detector, normal, [text for few in draws for text in few])
     clean_batch = ours.adapt(normal)
-    row["batch0"], row["batch0_alarms"] = auroc(clean_batch, normal, anomalies), false_alarms(clean_batch, normal)
+    row["batch0"], row["batch0_alarms"] = auroc(clean_batch, normal, anomalies), flagged(clean_batch, normal)
 
     informed = tadl.Detector().fit(train, anomalies=spare.text[:10])
-    row["known"], row["known_alarms"] = auroc(informed, normal, anomalies), false_alarms(informed, normal)
+    row["known"], row["known_alarms"] = auroc(informed, normal, anomalies), flagged(informed, normal)
     kind = spare.label.mode()[0]
     if unseen := odd.text[odd.label != kind].tolist():
         one_kind = tadl.Detector().fit(train, anomalies=spare.text[spare.label == kind][:10])
@@ -66,7 +62,7 @@ def measure(task):
     soiled = tadl.Detector().fit(dirty)
     row["dirty_loss"] = row["tadl"] - auroc(soiled, normal, anomalies)
     row["dirty_loss_fast"] = row["fast"] - auroc(peer("fast", dirty), normal, anomalies)
-    row["dirty_recall"], row["dirty_alarms"] = 100 * soiled.predict(anomalies).mean(), false_alarms(soiled, normal)
+    row["dirty_recall"], row["dirty_alarms"] = flagged(soiled, anomalies), flagged(soiled, normal)
     return {"task": task.name, "kind": task.kind, "set_aside": task.set_aside} | row
 
 

@@ -11,17 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tasks import FAMILIES, TASKS, draw, rows_of
+from tasks import FAMILIES, TASKS, draw, flagged, rows_of
 
 import tadl
 from tadl.messages import log
 
 EVERY_MODEL = FAMILIES | {"tonmf": {}, "pyod": {}}
 EVERY_MODEL["prompt"] = {"model.normal": "a question to a bank", "model.source": "google/flan-t5-small"}
-
-
-def flagged(detector, texts):
-    return 100 * detector.predict(texts).mean()
 
 
 def summarised(rates):

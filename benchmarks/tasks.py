@@ -71,3 +71,7 @@ def draw(task: Task) -> tuple[list[str], list[str], pd.DataFrame, pd.DataFrame]:
 def auroc(detector, normal, anomalies) -> float:
     scores = detector.decision_function([*normal, *anomalies])
     return 100 * roc_auc_score(np.arange(len(scores)) >= len(normal), scores)
+
+
+def flagged(detector, texts) -> float:
+    return 100 * detector.predict(texts).mean()

@@ -69,7 +69,7 @@ class Adaptation(Component):
             self.centre_, self.scale_ = mean_and_scale(np.hstack([views, around])[~pooled])
             self.weights_, self.bias_ = _mixture((np.hstack([views, around]) - self.centre_) / self.scale_, pooled)
             suspicion = expit(self.combine(views, around) + self.bias_)
-            blind_around = surroundings(blind_suspicion)
+            blind_around = surroundings(blind_suspicion)  # last, as later texts get the state that it leaves
             blind_suspicion = expit(self.combine(blind_views, blind_around) + self.bias_)
         return blind_around[pooled]
 

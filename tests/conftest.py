@@ -24,6 +24,7 @@ import pytest
 from hypothesis import settings
 
 from tadl.cli import main
+from tadl.component import Context, build
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -61,6 +62,12 @@ def repetitive(count, seed, repeated=100):
         pool[rank] + endings[(rank + seed) % 4]() if random.random() < share else new
         for rank, new in zip(ranks, word_salad(count, seed), strict=True)
     ]
+
+
+def fit_encoder(name, texts=TICKETS, **settings):
+    encoder = build("encoder", name, **settings)
+    encoder.fit(texts, Context())
+    return encoder
 
 
 def clusters(count, seed=0, width=16):

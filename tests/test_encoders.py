@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import ODD, TICKETS, tiny_model
+from conftest import ODD, TICKETS, fit_encoder, tiny_model
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import tadl
 from tadl import cache, hardware, hub, presets
-from tadl.component import Context, build
 from tadl.encoders import arithmetic
 from tadl.encoders.transformer import Transformer
 from tadl.language import languages
@@ -23,12 +22,6 @@ from tadl.text import words
 
 TEXTS = TICKETS[:20] + ODD[:10]
 THAI = ["ตั้งปลุกตอนเจ็ดโมงเช้าวันพรุ่งนี้", "วันนี้อากาศเป็นอย่างไรบ้าง", "เปิดเพลงโปรดของฉันหน่อย"]
-
-
-def fit(name, texts=TICKETS, **settings):
-    encoder = build("encoder", name, **settings)
-    encoder.fit(texts, Context())
-    return encoder
 
 
 @pytest.fixture
@@ -41,15 +34,15 @@ def own_cache(tmp_path, monkeypatch):
 def test_float32_equals_sentence_transformers(name):
     texts = [*TEXTS, *THAI, " ".join(TICKETS)]
     expected = SentenceTransformer(presets.load("encoder", name)["source"]).encode(texts, normalize_embeddings=True)
-    np.testing.assert_allclose(fit(name, precision="float32").encode(texts), expected, atol=2e-6)
+    np.testing.assert_allclose(fit_encoder(name, precision="float32").encode(texts), expected, atol=2e-6)
 
 
 @pytest.mark.parametrize(("precision", "cosine"), [("bfloat16", 0.9995), ("int8", 0.98)])
 def test_low_precision_is_close_and_independent_of_the_batch(precision, cosine, monkeypatch):
     monkeypatch.setenv("TADL_CACHE_GB", "0")
-    encoder = fit("minilm", precision=precision)
+    encoder = fit_encoder("minilm", precision=precision)
     together = encoder.encode(TICKETS[:100])
-    assert (together * fit("minilm", precision="float32").encode(TICKETS[:100])).sum(1).min() > cosine
+    assert (together * fit_encoder("minilm", precision="float32").encode(TICKETS[:100])).sum(1).min() > cosine
     np.testing.assert_allclose(
         np.concatenate([encoder.encode([text]) for text in TICKETS[:10]]), together[:10], atol=1e-4
     )
@@ -83,7 +76,7 @@ def test_a_transform_gets_float32_and_the_arithmetic_is_saved(tmp_path, monkeypa
 )
 def test_presets_pool_as_a_padded_batch_does(preset, kind, side, tmp_path):
     folder = tiny_model(tmp_path, kind, side)
-    encoder = fit(preset, source=folder)
+    encoder = fit_encoder(preset, source=folder)
     expected = SentenceTransformer(modules=[modules.Transformer(folder), modules.Pooling(32, encoder.pooling)])
     np.testing.assert_allclose(encoder.encode(TEXTS), expected.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
 
@@ -92,7 +85,7 @@ def test_a_sentence_model_brings_its_own_pooling_and_dense_layer(tmp_path):
     parts = [modules.Transformer(tiny_model(tmp_path / "base")), modules.Pooling(32, "cls"), modules.Dense(32, 8)]
     SentenceTransformer(modules=parts).save(str(tmp_path / "model"))
     expected = SentenceTransformer(str(tmp_path / "model")).encode(TEXTS, normalize_embeddings=True)
-    np.testing.assert_allclose(fit(str(tmp_path / "model")).encode(TEXTS), expected, atol=1e-5)
+    np.testing.assert_allclose(fit_encoder(str(tmp_path / "model")).encode(TEXTS), expected, atol=1e-5)
 
 
 def test_a_local_encoder_needs_no_hub_and_may_not_change(tmp_path, monkeypatch):
@@ -167,7 +160,7 @@ def test_a_subclass_does_not_get_its_bases_cached_vectors():
         def embed(self, ids, lengths):
             return -super().embed(ids, lengths)
 
-    np.testing.assert_array_equal(fit(Negated()).encode(TEXTS), -fit(Transformer()).encode(TEXTS))
+    np.testing.assert_array_equal(fit_encoder(Negated()).encode(TEXTS), -fit_encoder(Transformer()).encode(TEXTS))
 
 
 def test_a_cache_limit_that_is_no_number_is_named(cli, monkeypatch):
@@ -179,7 +172,7 @@ def test_the_training_text_chooses_the_encoder(capsys):
     logs = [f"2026-01-{day:02} kubelet[{day}]: pod nginx-{day} oomkilled, restarting cgroup" for day in range(1, 30)]
     assert languages(TICKETS) == languages(logs) == ["en"] and languages(THAI) == ["other"]
     assert "de" in languages(TICKETS[:80] + ["Meine Bestellung ist leider noch nicht angekommen."] * 20)
-    assert "multilingual" in fit("auto", THAI).source_ and "encoder is multilingual" in capsys.readouterr().out
+    assert "multilingual" in fit_encoder("auto", THAI).source_ and "encoder is multilingual" in capsys.readouterr().out
 
 
 def test_an_english_encoder_does_not_score_thai_silently(run):
@@ -193,14 +186,14 @@ def test_static_embeddings_find_odd_texts(tmp_path):
 
 
 def test_tfidf_equals_scikit_learns():
-    encoder = fit("tfidf")
+    encoder = fit_encoder("tfidf")
     expected = TfidfVectorizer(analyzer=words, vocabulary=encoder.words_).fit(TICKETS).transform(TEXTS)
     np.testing.assert_allclose(encoder.encode(TEXTS), expected.toarray(), atol=1e-6)
 
 
 def test_ppmi_follows_its_formula():
     texts = ["a b c a", "b c d", "a d d c"]
-    encoder, counts = fit("ppmi", texts, min_count=1, window=2), np.zeros((4, 4))
+    encoder, counts = fit_encoder("ppmi", texts, min_count=1, window=2), np.zeros((4, 4))
     for ids in ([ord(word) - 97 for word in text.split()] for text in texts):
         for at, left in enumerate(ids):
             for right in ids[at + 1 : at + 3]:
@@ -228,13 +221,15 @@ def test_fasttext_is_repeatable_small_and_takes_newlines(tmp_path, monkeypatch):
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "fasttext", None)
     with pytest.raises(tadl.TadlError, match="pip install fasttext"):
-        fit("fasttext")
+        fit_encoder("fasttext")
 
 
 @pytest.mark.parametrize("header", ["", "3 2\n"])
 def test_vector_files_with_and_without_a_header(header, tmp_path):
     (tmp_path / "words.vec").write_text(f"{header}order 1 0\nParcel 0 2 \nzebra 4 4\n")
-    mean, weighted = (fit("vectors", source=tmp_path / "words.vec", pooling=pooling) for pooling in ("mean", "tfidf"))
+    mean, weighted = (
+        fit_encoder("vectors", source=tmp_path / "words.vec", pooling=pooling) for pooling in ("mean", "tfidf")
+    )
     np.testing.assert_allclose(mean.encode(["Order parcel", "zebra unknown"]), [[0.5, 1], [2, 2]])
     assert weighted.encode(["order parcel"])[0, 1] > 1  # parcel is the rarer word
 
@@ -249,7 +244,7 @@ def test_a_fasttext_binary_is_read(tmp_path):
     subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path)
     model = fasttext.load_model(str(tmp_path / "model.bin"))
     np.testing.assert_allclose(
-        fit("vectors", source=tmp_path / "model.bin").encode(["order"])[0], model["order"], atol=1e-3
+        fit_encoder("vectors", source=tmp_path / "model.bin").encode(["order"])[0], model["order"], atol=1e-3
     )
 
 

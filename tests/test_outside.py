@@ -11,26 +11,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ODD, ROOT, TICKETS, clusters, tiny_model, word_salad
+from conftest import ODD, ROOT, TICKETS, clusters, fit_encoder, tiny_model, word_salad
 from huggingface_hub import constants
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
 import tadl
 from tadl import hardware, hub, presets
-from tadl.component import Context, build
 from tadl.data import corpora
 from tadl.encoders import arithmetic, batching, vector_file
 from tadl.experiments.config import data_config
 from tadl.models import prompt
 
 TEXTS = TICKETS[:20] + ODD[:10]
-
-
-def fit(name, **settings):
-    encoder = build("encoder", name, **settings)
-    encoder.fit(TICKETS, Context())
-    return encoder
 
 
 @pytest.mark.parametrize("pooling", ["mean", "cls", "max", "lasttoken"])
@@ -44,7 +37,7 @@ def test_prompts_and_padding_equal_sentence_transformers(pooling, include_prompt
     theirs.save(folder := str(tmp_path / "model"))
     for given in (None, "query: ", ""):
         expected = theirs.encode(TEXTS, prompt=given, normalize_embeddings=True)
-        np.testing.assert_allclose(fit(folder, prompt=given).encode(TEXTS), expected, atol=1e-5)
+        np.testing.assert_allclose(fit_encoder(folder, prompt=given).encode(TEXTS), expected, atol=1e-5)
 
 
 def test_a_prompt_is_taken_as_typed(cli):
@@ -152,11 +145,11 @@ def offline(tmp_path, monkeypatch):
 def test_offline_a_missing_file_is_not_taken_for_one_that_the_model_lacks(offline):
     snapshot = Path(tiny_model(offline("models--someone--half-cached")))
     with pytest.raises(tadl.TadlError, match="Cannot load 'someone/half-cached/modules.json'"):
-        fit("someone/half-cached")
+        fit_encoder("someone/half-cached")
     (absent := snapshot.parent.parent / ".no_exist" / snapshot.name).mkdir(parents=True)
     for name in ("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"):
         (absent / name).touch()
-    assert fit("someone/half-cached").pooling_ == "mean"
+    assert fit_encoder("someone/half-cached").pooling_ == "mean"
 
 
 def test_nlp_adbench_loads_offline_after_a_download(offline, tmp_path, monkeypatch):
@@ -204,11 +197,13 @@ def test_newsgroups_come_from_a_copy_at_hand_or_else_from_the_hub(offline, tmp_p
 
 def test_packed_vectors_are_read_and_a_missing_package_stops_a_download(tmp_path, monkeypatch):
     (tmp_path / "words.vec.gz").write_bytes(gzip.compress(b"2 2\norder 1 0\nparcel 0 2\n"))
-    np.testing.assert_allclose(fit("vectors", source=tmp_path / "words.vec.gz").encode(["order parcel"]), [[0.5, 1]])
+    np.testing.assert_allclose(
+        fit_encoder("vectors", source=tmp_path / "words.vec.gz").encode(["order parcel"]), [[0.5, 1]]
+    )
     monkeypatch.setitem(sys.modules, "fasttext", None)
     monkeypatch.setattr(vector_file, "hf_hub_download", None)
     with pytest.raises(tadl.TadlError, match="pip install fasttext"):
-        fit("vectors")
+        fit_encoder("vectors")
 
 
 def test_the_demo_installs_no_extra():

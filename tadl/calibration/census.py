@@ -51,7 +51,7 @@ class Census:
         if anomalies is not None:
             their_keys = templates.keys(anomalies)
             normal_texts = pd.Series(counts).groupby(keys).sum().reindex(their_keys, fill_value=0).to_numpy()
-            bad_texts = totals(their_keys, np.ones(len(their_keys)))
+            bad_texts = totals(their_keys)
             upheld = normal_texts <= np.minimum(OUTVOTING_RATIO * bad_texts, OUTVOTING_SHARE * counts.sum())
             anomalous = np.concatenate([fingerprints(anomalies), their_keys[upheld]])
             support[np.isin(keys, their_keys)] = 0
@@ -87,7 +87,7 @@ class Census:
         At least `least` families keep a weight.
         """
         familiar = self.support > MANY  # even with its own row left out
-        members = totals(self.families, np.ones(len(self.rows)))
+        members = totals(self.families)
         # In full, a heartbeat of 96% of the rows would let every other text be flagged. So a family counts once.
         as_new = np.where(familiar, 1 / members, 1)
 

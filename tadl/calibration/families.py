@@ -30,8 +30,8 @@ def first_rows(keys: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
-def totals(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For each row, the sum of the counts of all rows with its key."""
+def totals(keys: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """For each row, how many rows have its key, or the sum of their `counts`."""
     groups = pd.factorize(keys)[0]
     return np.bincount(groups, counts)[groups]
 

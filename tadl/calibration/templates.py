@@ -50,7 +50,7 @@ class Templates(Component):
             frequency.update(set(_TOKEN.findall(text)))
         mark = _marker(lambda word: frequency[word] >= LEAST_TEXTS)
         forms = pd.Series(np.fromiter((_form(_TOKEN.split(text), mark) for text in texts), np.int64, len(texts)))
-        common_forms = forms[totals(forms.to_numpy(), np.ones(len(forms))) >= LEAST_TEXTS]
+        common_forms = forms[totals(forms.to_numpy()) >= LEAST_TEXTS]
 
         fixed, slots, usual = set[str](), [], []
         for form, rows in common_forms.groupby(common_forms).groups.items():

@@ -72,7 +72,8 @@ def parquet_schema(path: Path) -> Any:
     """Also refuses a file that would swamp memory, whose texts may each be stored once and used a million times."""
     import pyarrow.parquet
 
-    metadata = pyarrow.parquet.read_metadata(path)
+    file = pyarrow.parquet.ParquetFile(path)
+    metadata = file.metadata
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
     _require_modest(path, max((group.total_byte_size for group in groups), default=0))
     parts = [group.column(column) for group in groups for column in range(group.num_columns)]
@@ -82,16 +83,16 @@ def parquet_schema(path: Path) -> Any:
     repeated = {
         part.path_in_schema for part in texts if part.has_dictionary_page and "DELTA_BYTE_ARRAY" not in part.encodings
     }
-    file = pyarrow.parquet.ParquetFile(path, read_dictionary=sorted(repeated))
+    as_dictionaries = pyarrow.parquet.ParquetFile(path, metadata=metadata, read_dictionary=sorted(repeated))
     for group in range(len(groups)) if repeated else []:
         for name in repeated:
-            [column] = file.read_row_group(group, [name]).columns
+            [column] = as_dictionaries.read_row_group(group, [name]).columns
             require_few_cells(path, size := size + sum(map(_spelt_out, column.chunks)))
     # This encoding repeats the start of the text before, so only reading shows its size.
     prefixed = {part.path_in_schema for part in texts if "DELTA_BYTE_ARRAY" in part.encodings}
-    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(16, columns=sorted(prefixed)) if prefixed else []:
+    for batch in file.iter_batches(16, columns=sorted(prefixed)) if prefixed else []:
         require_few_cells(path, size := size + batch.nbytes)
-    return pyarrow.parquet.ParquetFile(path).schema_arrow
+    return file.schema_arrow
 
 
 def _spelt_out(array: Any) -> int:

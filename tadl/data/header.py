@@ -69,7 +69,7 @@ def _is_header(row: Row, below: list[Row], usual: int, names: set[str]) -> bool:
         return False
     if usual == 1 and len(row) == 1:
         return holds_name(row, names) or bool(_TEXT_OF_SOMETHING.fullmatch(fold(cells[0])))
-    signs = holds_name(row, names), _heads_numbers(row, below), is_short(row) and not _recurs_below(row, below)
+    signs = holds_name(row, names), _heads_numbers(row, below), _is_short(row) and not _recurs_below(row, below)
     return sum(signs) >= 2
 
 
@@ -80,10 +80,10 @@ def _are_titles(rows: list[Row], at: int, first_header: int, known: set[str]) ->
         return True
     if width(row) == 1:
         return at == first_header == 1 and holds_name(row, {"text", *known})
-    return holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and is_short(row)
+    return holds_name(row, COLUMN_NAMES | known) and _heads_numbers(row, rows[at + 1 :]) and _is_short(row)
 
 
-def is_short(row: Row) -> bool:
+def _is_short(row: Row) -> bool:
     return all(len(as_text(cell).split()) <= _MOST_WORDS for cell in row)
 
 

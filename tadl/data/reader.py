@@ -82,7 +82,7 @@ def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:
         records = partial(formats.json_records, path, encoding, line_by_line=kind in ("jsonl", "ndjson"))
         keys = list({key: None for record in records() for key in record})
         return Table(path, keys, lambda: ([*map(record.get, keys)] for record in records()))
-    if kind in ("csv", "tsv") or (kind != "lines" and _startswith_header(start, data, layout)):
+    if kind in ("csv", "tsv") or (kind != "lines" and _starts_with_header(start, data, layout)):
         return _delimited(path, encoding, data, layout, start)
 
     def texts() -> Iterator[Row]:
@@ -92,14 +92,14 @@ def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:
     return Table(path, ["text"], texts)
 
 
-def _startswith_header(start: list[str], data: dict[str, Any], layout: Layout) -> bool:
+def _starts_with_header(start: list[str], data: dict[str, Any], layout: Layout) -> bool:
     """Whether a file whose name does not say so is a table. If not, each line is a text."""
     if layout.header or data["separator"] or layout.named - {"text"}:
         return True
     headers = _header_lines(start, layout)
     if layout.named:  # "text" is also the name of the one column that lines make
         return bool(headers)
-    return layout.header is None and headers[:1] == start[:1] != []
+    return layout.header is None and bool(headers) and headers[0] == start[0]
 
 
 def _header_lines(start: list[str], layout: Layout) -> list[str]:
