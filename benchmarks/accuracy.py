@@ -18,7 +18,7 @@ from tasks import TASKS, auroc, draw, flagged
 import tadl
 from tadl.component import Context, build
 from tadl.messages import log
-from tadl.text import as_texts
+from tadl.text.checks import as_texts
 
 
 def peer(quality, train):

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tasks import FAMILIES, TASKS, draw, flagged, rows_of
+from tasks import GROUPS, TASKS, draw, flagged, rows_of
 
 import tadl
 from tadl.messages import log
 
-EVERY_MODEL = FAMILIES | {"tonmf": {}, "pyod": {}}
+EVERY_MODEL = GROUPS | {"tonmf": {}, "pyod": {}}
 EVERY_MODEL["prompt"] = {"model.normal": "a question to a bank", "model.source": "google/flan-t5-small"}
 
 
@@ -25,11 +25,11 @@ def summarised(rates):
 
 
 def tasks():
-    """Fresh normal texts of each task. The short corpora get every family, to save time."""
+    """Fresh normal texts of each task. The short corpora get every model, to save time."""
     rows = {}
     for task in TASKS:
         train, normal, *_ = draw(task)
-        models = FAMILIES if len(train) > 400 else {name: {} for name in ("fusion", "knn", "lof", "gmm", "ocsvm")}
+        models = GROUPS if len(train) > 400 else {name: {} for name in ("fusion", "knn", "lof", "gmm", "ocsvm")}
         detectors = {name: tadl.Detector(name, **options).fit(train) for name, options in models.items()}
         detectors["fusion, 6 copies"] = tadl.Detector().fit(train * 6)
         rows[task.name] = {name: flagged(each, normal) for name, each in detectors.items()}
@@ -97,11 +97,11 @@ def leave_one_out():
     """The gap to a real refit, in standard deviations of normal scores, for 100 of 300 Stack Overflow titles."""
     texts, rows = rows_of("stackoverflow").text.tolist(), {}
     for name, model, known in (("knn", "knn", None), ("fusion", "fusion", None), ("ten known", "fusion", texts[-10:])):
-        pipeline = tadl.Detector(model).fit(texts[:300], anomalies=known).pipeline
-        normal = pipeline.normal
+        detector = tadl.Detector(model).fit(texts[:300], anomalies=known)
+        pipeline, normal = detector.pipeline_, detector.reference_.passages
         left_out, refitted = pipeline.model_.score_left_out(normal, np.arange(len(normal))), []
         for row in range(100):
-            rest = normal.take(np.flatnonzero(normal.families != normal.families[row])).texts
+            rest = normal.take(np.flatnonzero(normal.groups != normal.groups[row])).texts
             refitted.append(tadl.Detector(model).fit(rest, anomalies=known).decision_function([normal.texts[row]])[0])
         gaps = np.abs(refitted - left_out[:100]) / left_out.std()
         rows[name] = {"mean": f"{gaps.mean():.1e}", "largest": f"{gaps.max():.1e}"}

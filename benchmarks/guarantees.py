@@ -13,12 +13,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from tasks import FAMILIES, TASKS, auroc, draw, rows_of
+from tasks import GROUPS, TASKS, auroc, draw, rows_of
 
 import tadl
-from tadl.encoders.arithmetic import fastest
+from tadl.compute.arithmetic import fastest
 from tadl.messages import log
-from tadl.text import WORD
+from tadl.text.words import WORD
 
 
 def long_documents():
@@ -49,7 +49,7 @@ def explanations():
     train, normal, odd, _ = draw(TASKS[0])
     random, rows = np.random.default_rng(0), {}
     for model in ("fusion", "knn", "cvdd", "date"):
-        detector = tadl.Detector(model, **FAMILIES[model]).fit(train)
+        detector = tadl.Detector(model, **GROUPS[model]).fit(train)
         explained, spread = detector.explain(odd.text[:30]), detector.decision_function(normal).std()
 
         def fall(choose, detector=detector, explained=explained):

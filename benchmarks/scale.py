@@ -61,7 +61,7 @@ def files():
 
 def vectors():
     """Fit on 300,000 static embeddings of 256 dimensions (293 MB), and score 4,000."""
-    encoder = tadl.Detector("knn", "static").fit(short_texts().text[:100]).pipeline.encoder_
+    encoder = tadl.Detector("knn", "static").fit(short_texts().text[:100]).pipeline_.encoder_
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "rows.npy"), encoder.encode(list(spliced(short_texts(), 300_000, 0))))
         start = "import numpy as np, tadl.detector, tadl.training; rows = np.load('rows.npy')\n"

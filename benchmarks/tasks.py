@@ -7,12 +7,12 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from tadl.data.corpora import load_corpus
-from tadl.experiments.config import data_config
+from tadl.settings.config import data_config
 
 SHORT, LONG = (1500, 600, 200), (400, 250, 100)  # normal training texts, normal test texts, test anomalies
-# The model families, with their options.
-FAMILIES = {name: {} for name in ("fusion", "knn", "lof", "gmm", "iforest", "ocsvm", "ae", "lunar", "cvdd", "lsa")}
-FAMILIES["date"] = {"model.steps": 100}
+# The model groups, with their options.
+GROUPS = {name: {} for name in ("fusion", "knn", "lof", "gmm", "iforest", "ocsvm", "ae", "lunar", "cvdd", "lsa")}
+GROUPS["date"] = {"model.steps": 100}
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ def load(name):
     from tasks import rows_of
 
     from tadl.component import Context, build
-    from tadl.text import as_texts, clean
+    from tadl.text.checks import as_texts
+    from tadl.text.cleaning import clean
 
     def split(rows, normal, train, test):
         rows, held = rows[test:], rows[:test]
@@ -122,7 +123,7 @@ def peer_vectors(train, test, model):
 def date(train, test):
     detector = _import_everything().Detector("date")
     _, seconds = timed(lambda: detector.fit(train))
-    passes = detector.pipeline.model_.epoch_count() * len(detector.pipeline.normal)
+    passes = detector.pipeline_.model_.epoch_count() * len(detector.reference_.passages)
     return detector.decision_function(test), seconds, f"{passes / seconds:,.0f} training texts/s"
 
 

@@ -1,5 +1,6 @@
 """The base of encoders, transforms and models: checked settings, and fitted state that can be saved."""
 
+import copy
 import inspect
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,9 +9,10 @@ from typing import Annotated, Any, ClassVar, cast, get_origin, get_type_hints
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from tadl import presets
 from tadl.batch import Batch
 from tadl.messages import TadlError, unknown
+from tadl.settings import parts, presets
+from tadl.settings.parts import NO_DEFAULT
 
 Count = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -32,16 +34,32 @@ class Context:
     full_precision: bool = False  # a transform follows, which would magnify rounding
     encoder: Any = None  # the fitted encoder, for a model
     anomalies: Batch | None = None  # known bad texts, for a model that uses them
-    fitted: dict[str, Any] | None = None  # encoders and transforms that earlier jobs fitted, for reuse
 
 
 def checked(name: str, value: Any, annotation: Any) -> Any:
+    """The value as the annotated type, or an error that names the setting."""
     try:
         return TypeAdapter(annotation).validate_python(value)
     except ValidationError as error:
         problems = (problem["msg"].partition(", unable to")[0] for problem in error.errors())
         wanted = " or ".join(problem.removeprefix("Input should be ") for problem in problems)
         raise TadlError(f"{name}={value} is not valid: it should be {wanted}.") from None
+
+
+class _SettingsSignature:
+    """Shows a class's settings and their defaults to `help`, `inspect.signature` and notebooks."""
+
+    def __get__(self, instance: object, cls: type["Component"]) -> inspect.Signature | None:
+        if instance is not None or cls.__init__ is not Component.__init__:
+            return None
+        annotations, empty = settings_of(cls, constraints=False), inspect.Parameter.empty
+        defaults = {name: empty if _is_missing(value) else value for name, value in cls.defaults().items()}
+        return inspect.Signature(
+            [
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotations[name])
+                for name, default in defaults.items()
+            ]
+        )
 
 
 class Component:
@@ -51,28 +69,45 @@ class Component:
     """
 
     role: ClassVar[str] = ""
+    __signature__ = _SettingsSignature()
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
-        annotations = _settings_of(type(self))
+        annotations = settings_of(type(self))
         for name in settings.keys() - annotations.keys():
             raise unknown(f"{type(self).__name__} option", name, annotations)
-        lineage = [presets.declaring(cls) or vars(cls) for cls in type(self).__mro__]
-        for name, annotation in annotations.items():
-            values = [layer[name] for layer in (settings, *lineage) if name in layer]
-            if not values:
+        for name, value in (self.defaults() | settings).items():
+            if _is_missing(value):
                 raise TadlError(f"{type(self).__name__}'s setting {name} has no default. Give it a value.")
-            value = values[0]
             label = f"{self.role}.{name}".lstrip(".")
-            setattr(self, name, checked(label, str(value) if isinstance(value, Path) else value, annotation))
+            setattr(self, name, checked(label, str(value) if isinstance(value, Path) else value, annotations[name]))
+        self._validate()
+
+    def _validate(self) -> None:
+        """Refuses settings that their annotations let through."""
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        """Each setting's default, from the nearest class or preset that has one."""
+        layers = [parts.declaring(base) or vars(base) for base in cls.__mro__]
+        nearest = {name: next((each[name] for each in layers if name in each), NO_DEFAULT) for name in settings_of(cls)}
+        return copy.deepcopy(nearest)
 
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _settings_of(type(self))}
+        """Each setting's value."""
+        return {name: getattr(self, name) for name in settings_of(type(self))}
+
+    def changed_settings(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        defaults = self.defaults()
+        return {name: value for name, value in self.settings().items() if repr(value) != repr(defaults[name])}
 
     def state(self) -> dict[str, Any]:
+        """What a fit has learnt, and saving keeps."""
         return {name: value for name, value in vars(self).items() if name[-1] == "_" and name[0] != "_"}
 
     def restore(self, state: dict[str, Any]) -> None:
+        """Takes back a saved `state`."""
         vars(self).update(state)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,29 +120,39 @@ class Component:
         }
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.settings().items())})"
+        shown = ", ".join(f"{name}={value!r}" for name, value in self.changed_settings().items())
+        return f"{type(self).__name__}({shown})"
 
 
-def _settings_of(cls: type) -> dict[str, Any]:
+def _is_missing(value: Any) -> bool:
+    return isinstance(value, str) and value == NO_DEFAULT
+
+
+def settings_of(cls: type, constraints: bool = True) -> dict[str, Any]:
+    """Each setting's annotation. Without `constraints`, a Count is a plain int."""
     settings: dict[str, Any] = {}
-    for base in filter(lambda base: issubclass(base, Component), reversed(cls.__mro__)):
+    for base in reversed(cls.__mro__):
+        if not issubclass(base, Component):
+            continue
         own = {name: each for name, each in inspect.get_annotations(base).items() if "_" not in (name[0], name[-1])}
-        if any(isinstance(each, str) for each in own.values()):  # from __future__ import annotations
+        if not constraints or any(isinstance(each, str) for each in own.values()):  # from __future__ import annotations
             holder = type(base.__name__, (), {"__annotations__": own, "__module__": base.__module__})
-            own = get_type_hints(holder, include_extras=True)
+            own = get_type_hints(holder, include_extras=constraints)
         settings |= {name: each for name, each in own.items() if get_origin(each) is not ClassVar}
     return settings
 
 
-def build(role: str, choice: Any, **settings: Any) -> Any:
-    """A fresh, unfitted component from a preset's name, a preset's contents or an example object."""
+def build(role: str, choice: Any, **changes: Any) -> Any:
+    """A new, unfitted part from a name, a preset or an example object. A dotted change reaches inside a setting."""
     if isinstance(choice, str | Path):
-        name, implied = presets.resolve(role, str(choice))
-        choice = presets.load(role, name) | implied
+        choice = parts.preset_for(role, str(choice))
     if isinstance(choice, dict):
-        cls, given = presets.import_class(choice["_target_"]), choice
+        cls, settings = parts.class_of(choice), {key: value for key, value in choice.items() if key[0] != "_"}
     elif isinstance(choice, Component) and choice.role == role:
-        cls, given = type(choice), choice.settings()
+        cls, settings = type(choice), choice.settings()
     else:
-        raise TadlError(f"{role}= takes a name ({', '.join(presets.names(role))}) or a tadl {role} object.")
-    return cls(**{key: value for key, value in given.items() if key[0] != "_"} | settings)
+        names = ", ".join(presets.names(role))
+        raise TadlError(f"{role}= takes a name ({names}) or a tadl {role} object, made by calling its class.")
+    for key, value in changes.items():
+        settings = presets.merged(settings, presets.nested(key, value)) if "." in key else settings | {key: value}
+    return cls(**settings)

@@ -1,287 +1,264 @@
-"""`Detector`: a pipeline with its hold-out, threshold and p-values."""
+"""`Detector`, which is what users call, and `load`."""
 
 import copy
-import math
 import warnings
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from tadl import hardware, presets
-from tadl.batch import Documents, select
+from tadl.batch import Documents, Scores, select
+from tadl.calibration.assessment import Assessment, assess
 from tadl.calibration.census import Census
-from tadl.calibration.conformal import Calibration, discovery_cutoff
-from tadl.calibration.families import fingerprints, first_rows
-from tadl.calibration.holdout import HoldOut, plan_hold_out
-from tadl.calibration.verdicts import Verdicts
-from tadl.component import Component, Context, Rate, Seed, Share, build, checked
+from tadl.calibration.cross_fitting import FitInputs, training_scores
+from tadl.calibration.duplicates import first_rows
+from tadl.calibration.holdout import plan_hold_out
+from tadl.calibration.reference import MOST_SUSPECTS, ReferenceSet
+from tadl.calibration.scorer import Scorer
+from tadl.calibration.screening import Screening, require_adaptable
+from tadl.component import Rate, checked
+from tadl.compute import hardware
+from tadl.estimator import Estimator
+from tadl.explanation import Explanation, explain
 from tadl.messages import TadlError, log
 from tadl.pipeline import Pipeline
-from tadl.screening import Screening, require_adaptable
+from tadl.settings.modules import import_modules
 from tadl.storage import runs, tree
 from tadl.storage.atomic import EVERYONE
-from tadl.text import Cleaning, as_texts
-
-MOST_SUSPECTS, SUSPECT_SHARE = 100, 0.05
+from tadl.storage.hashes import fingerprints
 
 
-class Detector(Component):
-    """Fit it on normal texts, and it scores, flags and explains new ones.
+class Detector(Estimator):
+    """Fit it on normal texts, and it scores, flags and explains new ones. It is a scikit-learn estimator.
 
-    `model`, `encoder` and `transform` are preset names or objects. The other options are the keys of
-    configs/config.yaml that concern a detector, and dotted ones such as `**{"model.heads": 5}`.
+    model, encoder, transform: each a name from `tadl list`, an object such as `tadl.KNN(k=3)`, "module.Class" or the
+        path of a YAML file. An encoder may also be a hub id or a folder. By default, the model chooses its encoder.
+    false_alarm_rate: the share of fresh normal texts that may be flagged.
+    calibration: the share of the normal texts that is held out to set the threshold. With 0 there are scores only.
+    seed: fixes every random choice.
+    clean: "english" or "french", for the text cleaning of the 2024 paper.
+    keep_text: whether the detector keeps its training text, which explanations quote.
+    trainer: arguments for Lightning's Trainer.
+    logger: where the curves of a model with gradients go.
+    dotted: settings of the parts, as in `**{"model.heads": 5}`.
+
+    After a fit, `suspects_` has the positions and scores of the oddest normal texts.
     """
 
-    false_alarm_rate: Rate
-    calibration: Literal["auto"] | Share
-    seed: Seed
-    clean: Cleaning | None
-    keep_text: bool
-    trainer: dict[str, Any]
-    logger: Literal["csv", "wandb"]
-
-    pipeline_: Pipeline
-    reference_: np.ndarray  # rising scores of normal texts that the fit did not see
-    verdicts_: Verdicts
-    weights_: np.ndarray  # how many normal texts each training text stands for
+    reference_: ReferenceSet
     screening_: Screening | None
-    suspects_: list[tuple[int, float]]  # positions and scores of the oddest normal texts
+    suspects_: list[tuple[int, float]]
 
+    _inputs: FitInputs | None = None
     _stored: Any = None  # the run folder that holds this very fit, whose records stay if it is saved there again
     _readers: int = EVERYONE  # a copy of a private run is private
 
-    def __init__(self, model: Any = None, encoder: Any = None, transform: Any = None, **options: Any) -> None:
-        if "contamination" in options:
-            raise TadlError(
-                "Detector has no contamination: it sets its threshold on normal texts. "
-                "Use false_alarm_rate, the share of normal texts that may be flagged."
-            )
-        dotted: dict[str, dict[str, Any]] = {part: {} for part in (*presets.PARTS, "trainer")}
-        for key in [key for key in options if key.partition(".")[0] in dotted and "." in key]:
-            dotted[key.partition(".")[0]][key.partition(".")[2]] = options.pop(key)
-        defaults: dict[str, Any] = {key: presets.root_default(key) for key in presets.DETECTOR_KEYS} | {
-            "clean": None,
-            "trainer": {},
-        }
-        super().__init__(**defaults | options)
-        self.trainer |= dotted["trainer"]
-        model = presets.root_default("model") if model is None else model
-        self._parts = {"model": build("model", model, **dotted["model"])}
-        encoder = presets.default_encoder(model) if encoder is None else encoder
-        transform = presets.root_default("transform") if transform is None else transform
-        self._parts["encoder"] = build("encoder", encoder, **dotted["encoder"])
-        self._parts["transform"] = build("transform", transform, **dotted["transform"])
-        self.new_pipeline()  # refuses parts that do not go together
-
-    def fit(self, texts: Any, *, unlabelled: Any = None, anomalies: Any = None, **context: Any) -> "Detector":
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        unlabelled: Any = None,
+        anomalies: Any = None,
+        corpus: Any = None,
+        workdir: str | Path | None = None,
+    ) -> Self:
         """Learns what is normal, and sets the threshold on normal texts that the model did not see.
 
+        X: the normal texts, in any sequence, array or Series; with encoder="none", a matrix of vectors.
+        y: ignored, as in scikit-learn's own detectors.
         unlabelled: the batch to be screened, to adapt to.
         anomalies: a few known bad texts.
         corpus: wider text, for an encoder with corpus="all".
         workdir: a folder for training curves and checkpoints. A fit that was cut short resumes from it.
         """
-        if unknown := context.keys() - {"corpus", "workdir", "fitted"}:
-            raise TadlError(f"fit has no option {min(unknown)}. It takes unlabelled, anomalies, corpus and workdir.")
-        pipeline = self.new_pipeline()
-        given = pipeline.accept(texts)
-        anomalies = None if anomalies is None else pipeline.accept(anomalies)
-        if anomalies is not None and not pipeline.model_.uses_anomalies:
-            raise TadlError("Known anomalies need model=fusion. Use it, or leave them out.")
-        if anomalies is not None and not len(anomalies):
-            raise TadlError("anomalies holds no text. Give at least one, or leave it out.")
-        if unlabelled is not None:
-            unlabelled = pipeline.accept(unlabelled)
-            require_adaptable(pipeline, len(unlabelled))
-        for key, convert in (("workdir", Path), ("corpus", pipeline.accept)):
-            context[key] = None if context.get(key) is None else convert(context[key])
+        pipeline = self._new_pipeline()
+        given, unlabelled, anomalies, corpus = _prepared(pipeline, X, y, unlabelled, anomalies, corpus)
+        context = self._context(corpus=corpus, workdir=None if workdir is None else Path(workdir))
 
-        census = pipeline.census(given, anomalies) if self.calibration else Census.without_repeats(len(given))
-        if disputed := np.count_nonzero(census.copies < 0):
-            log.info(f"{disputed:,} of the normal texts match a known anomaly, and are taken to be anomalies.")
-        plan = plan_hold_out(census, self.calibration, self.false_alarm_rate, pipeline.most_left_out, self.seed)
-
-        with self.on_device():
-            training = select(given, census.rows[plan.training])
-            pipeline.fit(training, census.families[plan.training], anomalies, self.context(**context))
+        census = self._census(pipeline, given, anomalies)
+        hold_out = plan_hold_out(census, pipeline, self.calibration, self.false_alarm_rate, self.seed)
+        with hardware.using(self._accelerator):
+            training = select(given, census.rows[hold_out.training])
+            passages = pipeline.fit(training, census.groups[hold_out.training], anomalies, context)
             pipeline.inspect(given)
-            held_out = None if plan.leave_one_out else select(given, census.rows[plan.scored])
-            scores = pipeline.settle(held_out, plan.scored)
-            reference = _reference(census, plan, scores, pipeline.score(select(given, census.rows[plan.copies])))
-            screening = None if unlabelled is None else self._screen(pipeline, plan.weights, unlabelled)
-        if not self.keep_text:
-            pipeline.forget_text()
+            reference = ReferenceSet.of(pipeline, given, census, hold_out, passages)
+            screening = None if unlabelled is None else self._screening(pipeline, reference, unlabelled)
 
-        self.pipeline_, self.screening_, self._stored = pipeline, screening, None
-        self.reference_ = reference
-        self.verdicts_, self.weights_ = census.verdicts, plan.weights
-        self.suspects_ = self._suspects(given, census, plan, scores)
+        self.pipeline_, self.reference_, self.screening_ = pipeline, reference, screening
+        self.suspects_ = self._disputed(given) + reference.oddest()
+        self._inputs, self._stored = FitInputs(given, anomalies, replace(context, workdir=None, wandb=False)), None
+        if not self.keep_text:
+            self._forget_text()
         return self
 
-    def adapt(self, unlabelled: Any) -> "Detector":
+    def fit_predict(self, X: Any, y: Any = None, **options: Any) -> np.ndarray:
+        """Fits, with the options of `fit`, and returns `labels_`."""
+        return self.fit(X, y, **options).labels_
+
+    def adapt(self, unlabelled: Any) -> Self:
         """A copy of this detector, adapted to a batch, as if `fit` had been given it."""
+        pipeline = self.scorer_.pipeline
         adapted = copy.copy(self)
-        with self.on_device():
-            adapted.screening_ = self._screen(self.pipeline, self.weights_, self.pipeline.accept(unlabelled))
-        adapted._stored = None
+        with hardware.using(self._accelerator):
+            adapted.screening_ = self._screening(pipeline, self.reference_, pipeline.prepare(unlabelled))
+        adapted._inputs, adapted._stored = self._inputs, None
         return adapted
 
-    def decision_function(self, texts: Any) -> np.ndarray:
-        """A score a text. Higher is stranger."""
-        documents = self.pipeline.accept(texts)
-        self.pipeline.inspect(documents)
-        return self._score(documents)
+    def assess(
+        self, texts: Any, *, false_alarm_rate: float | None = None, false_discovery_rate: float | None = None
+    ) -> pd.DataFrame:
+        """A row for each text, with a Series' own index, and the columns score, p_value, anomaly and reason.
 
-    def p_values(self, texts: Any) -> np.ndarray:
-        """For each text, the chance that a normal text scores at least as high."""
-        self.calibrated()  # refuses before the work
-        documents = self.pipeline.accept(texts)
-        return self.p_values_of(documents, self.decision_function(documents))
-
-    def p_values_of(self, texts: Any, scores: np.ndarray) -> np.ndarray:
-        """The p-values of texts whose scores are known."""
-        later = self.calibrated().p_values(scores)
-        if self.screening_ is None:
-            return later
-        return np.where(self.in_batch(texts), self.calibrated(for_batch=True).p_values(scores), later)
-
-    def in_batch(self, texts: Any) -> np.ndarray:
-        """Which texts are of the batch that this detector was adapted to."""
-        documents = self.pipeline.accept(texts)
-        return self.screening_.find(documents) >= 0 if self.screening_ else np.zeros(len(documents), bool)
+        false_alarm_rate: takes the place of the detector's own, for this call.
+        false_discovery_rate: flags so that on average at most this share of these texts' flags is false.
+        """
+        return self._assess(texts, false_alarm_rate, false_discovery_rate).to_frame(texts)
 
     def predict(
         self, texts: Any, *, false_alarm_rate: float | None = None, false_discovery_rate: float | None = None
     ) -> np.ndarray:
-        """1 where a text is flagged: at a false-alarm rate, or by Benjamini-Hochberg over these texts."""
-        if false_discovery_rate is not None:
-            p_values = self.p_values(texts)
-            cutoff = discovery_cutoff(p_values, checked("false_discovery_rate", false_discovery_rate, Rate))
-            return (p_values <= cutoff).astype(int)
-        detector = copy.copy(self)
-        detector.set_false_alarm_rate(self.false_alarm_rate if false_alarm_rate is None else false_alarm_rate)
-        return (self.p_values(texts) <= detector.false_alarm_rate + 1e-12).astype(int)
+        """1 where a text is flagged, and 0 elsewhere. The rates are those of `assess`."""
+        return self._assess(texts, false_alarm_rate, false_discovery_rate).flags.astype(int)
 
-    def explain(self, texts: Any, nearest: int = 3) -> list[Any]:
-        """An `Explanation` a text: its words with weights, and its nearest normal texts."""
-        from tadl.explanation import explain
+    def p_values(self, texts: Any) -> np.ndarray:
+        """For each text, the chance that a normal text scores at least as high."""
+        return self._assess(texts, None, None).p_values
 
-        if not self.pipeline.reads_text:
-            raise TadlError("explain needs texts, and this detector reads vectors (encoder=none).")
-        documents = as_texts(texts)
-        self.pipeline.inspect(documents)
-        with self.on_device():
-            return explain(self.pipeline, documents, self._score, nearest) if documents else []
+    def decision_function(self, texts: Any) -> np.ndarray:
+        """A score for each text. Higher is stranger."""
+        scorer = self.scorer_
+        return scorer.inspect_and_score(scorer.pipeline.prepare(texts)).values
+
+    def explain(self, texts: Any, nearest: int = 3) -> list[Explanation]:
+        """For each text, its words with their weights, and its `nearest` normal texts."""
+        return explain(self.scorer_, texts, nearest)
 
     @property
     def threshold(self) -> float:
-        """Scores above this are flagged. The batch that was adapted to has its own: see `calibrated`."""
-        return self.calibrated().threshold(self.false_alarm_rate)
+        """Scores above this are flagged. A batch that the detector was adapted to has a threshold of its own."""
+        return self.scorer_.calibration().threshold(self.false_alarm_rate)
+
+    @property
+    def threshold_(self) -> float:
+        """`threshold`, under PyOD's name."""
+        return self.threshold
 
     def set_false_alarm_rate(self, rate: float) -> None:
         """Moves the threshold, without a new fit."""
         rate = checked("false_alarm_rate", rate, Rate)
-        self.calibrated().threshold(rate)  # refuses a rate that the hold-out cannot support
+        self.scorer_.calibration().threshold(rate)  # refuses a rate that the hold-out cannot support
         self.false_alarm_rate = rate
 
     @property
-    def reads_cleaned(self) -> bool:
-        """Whether the 2024 paper's protocol cleans the text for this model or encoder."""
-        return self._parts["model"].reads_cleaned or self._parts["encoder"].reads_cleaned
+    def decision_scores_(self) -> np.ndarray:
+        """A score for each training text, from a fit that saw neither it nor its near-duplicates.
 
-    def calibrated(self, for_batch: bool = False) -> Calibration:
-        if self.pipeline and not len(self.reference_):
-            raise TadlError("With calibration=0 there are scores only. For flags and p-values, fit without it.")
-        if self.screening_:
-            return Calibration(self.screening_.batch_reference_ if for_batch else self.screening_.later_reference_)
-        return Calibration(self.reference_)
+        They are worked out when first read. For a model without leave-one-out scores, that takes five more fits.
+        """
+        return training_scores(self.scorer_, self._inputs)
 
     @property
-    def pipeline(self) -> Pipeline:
-        if "pipeline_" not in vars(self):
-            raise TadlError("The detector is not fitted. Call fit(normal_texts) first.")
-        return self.pipeline_
+    def labels_(self) -> np.ndarray:
+        """1 for each training text whose score in `decision_scores_` is flagged."""
+        calibration = self.scorer_.calibration()
+        return assess(Scores.of(self.decision_scores_), calibration, self.false_alarm_rate).flags.astype(int)
+
+    @property
+    def scorer_(self) -> Scorer:
+        """The fitted stages, which the commands and the report work with."""
+        self._require_fitted()
+        return Scorer(self.pipeline_, self.reference_, self.screening_, self._accelerator)
 
     def save(self, folder: str | Path) -> None:
-        """Writes the folder whole or not at all, and replaces nothing but an earlier run."""
+        """Writes a run folder, whole or not at all. It replaces nothing but an earlier run."""
         folder = Path(folder).expanduser()
         is_stored = self._stored == (runs.version_of(folder), self.settings())
         with runs.saving(folder, self._readers, keep_records=is_stored) as draft:
-            self.write_into(draft, folder)
+            write_detector(self, draft, folder)
         self._stored = runs.version_of(folder), self.settings()
 
-    def write_into(self, draft: Path, folder: Path) -> None:
-        if not self.keep_text:
-            self.pipeline.forget_text()  # it may have been set since the fit
-        holds_text = bool(self.pipeline.normal.texts)
-        tree.write(self, draft)
-        if holds_text:
-            log.info(f"{folder} holds the training text, for explanations. keep_text=false leaves it out.")
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if self.keep_text or "_inputs" not in state:
+            return state
+        return state | {"_inputs": None}
 
-    def restore(self, state: dict[str, Any]) -> None:
-        super().restore(state)
-        self._parts = {part: getattr(self.pipeline_, f"{part}_") for part in presets.PARTS}
+    def _assess(self, texts: Any, false_alarm_rate: float | None, false_discovery_rate: float | None) -> Assessment:
+        rate = (
+            self.false_alarm_rate if false_alarm_rate is None else checked("false_alarm_rate", false_alarm_rate, Rate)
+        )
+        if false_discovery_rate is not None:
+            false_discovery_rate = checked("false_discovery_rate", false_discovery_rate, Rate)
+        scorer = self.scorer_
+        documents = scorer.pipeline.prepare(texts)
+        calibration = scorer.calibration_of(documents)
+        return assess(scorer.inspect_and_score(documents), calibration, rate, false_discovery_rate)
 
-    def __repr__(self) -> str:
-        return f"Detector({', '.join(f'{name}={value!r}' for name, value in (self._parts | self.settings()).items())})"
-
-    def new_pipeline(self) -> Pipeline:
-        return Pipeline.of(**{role: build(role, part) for role, part in self._parts.items()}, clean=self.clean)
-
-    def context(self, **extras: Any) -> Context:
-        return Context(self.seed, self.trainer, wandb=self.logger == "wandb", **extras)
-
-    def on_device(self) -> AbstractContextManager[None]:
-        return hardware.using(self.trainer.get("accelerator"))
-
-    def _screen(self, pipeline: Pipeline, weights: np.ndarray, unlabelled: Documents) -> Screening:
-        pipeline.inspect(unlabelled)
-        return Screening().fit(pipeline, weights, unlabelled, self.false_alarm_rate, self.seed)
-
-    def _score(self, documents: Documents) -> np.ndarray:
-        """The one scorer: the model, then the adapted stage if there is one, then what the user has settled."""
-        adapted = self.screening_ if len(documents) else None
-        with self.on_device():
-            scores = adapted.score(self.pipeline, documents) if adapted else self.pipeline.score(documents)
-        if not len(self.reference_):
-            return scores
-        later, batch = self.calibrated().scores, self.calibrated(for_batch=True).scores
-        above_all = max(later[-1], batch[-1]) + max(later.std(), 1e-6)
-        return self.verdicts_.overrule(documents, scores, ordinary=np.median(later).item(), extreme=above_all)
-
-    def _suspects(self, given: Documents, census: Census, plan: HoldOut, scores: np.ndarray) -> list[tuple[int, float]]:
-        """The normal texts that match a known anomaly, and then the oddest, one for each family."""
+    def _census(self, pipeline: Pipeline, given: Documents, anomalies: Documents | None) -> Census:
         if not self.calibration:
-            return []
-        disputed = np.flatnonzero(census.copies < 0)
-        disputed = disputed[first_rows(fingerprints(select(given, disputed)))][:MOST_SUSPECTS]
-        suspects = list(zip(disputed.tolist(), self._score(select(given, disputed)).tolist(), strict=True))
+            return Census.without_repeats(len(given))
+        census = Census.of(given, anomalies, pipeline.model_.wants_timestamps)
+        if disputed := np.count_nonzero(census.is_disputed):
+            log.info(f"{disputed:,} of the normal texts match a known anomaly, and are taken to be anomalies.")
+        return census
 
-        order = np.argsort(-scores, kind="stable")
-        order = order[~census.recurring[plan.scored[order]]]
-        order = order[first_rows(census.families[plan.scored[order]])]
-        order = order[: min(MOST_SUSPECTS, math.ceil(SUSPECT_SHARE * len(scores)))]
-        return suspects + list(zip(census.rows[plan.scored[order]].tolist(), scores[order].tolist(), strict=True))
+    def _screening(self, pipeline: Pipeline, reference: ReferenceSet, unlabelled: Documents) -> Screening:
+        return Screening().fit(pipeline, reference, unlabelled, self.false_alarm_rate, self.seed)
+
+    def _disputed(self, given: Documents) -> list[tuple[int, float]]:
+        """The positions and scores of the distinct normal texts that match a known anomaly."""
+        rows = np.flatnonzero(self.reference_.census.is_disputed)
+        rows = rows[first_rows(fingerprints(select(given, rows)))][:MOST_SUSPECTS]
+        return list(zip(rows.tolist(), self.scorer_.score(select(given, rows)).values.tolist(), strict=True))
+
+    def _forget_text(self) -> None:
+        """Drops the training text, and what it could be read back from."""
+        # Adapting needs a frozen encoder's vectors. Others may be bags of words.
+        self.reference_.forget_text(keep_vectors=self.pipeline_.is_frozen)
+        self.pipeline_.encoder_ = self.pipeline_.encoder_.without_text()
 
 
-def _reference(census: Census, plan: HoldOut, scores: np.ndarray, copy_scores: np.ndarray) -> np.ndarray:
-    """The rising scores that set the threshold."""
-    reference = scores[np.searchsorted(plan.scored, plan.drawn)]
-    if len(reference) and np.ptp(reference) <= 1e-9 * abs(reference.min()):
-        warnings.warn("All held-out normal texts have one score: the threshold means little.", stacklevel=3)
-    # How odd a text would be if it were new is beside the point, when it is sure to come back.
-    reference = np.where(census.is_sure[plan.drawn], scores.min(), reference)
-    # Copies may raise the threshold but never lower it, as the file may owe them to a merge and not to the world.
-    return np.sort(np.concatenate([reference, copy_scores]))[len(copy_scores) :]
+def _prepared(pipeline: Pipeline, texts: Any, y: Any, unlabelled: Any, anomalies: Any, corpus: Any) -> list[Any]:
+    """The documents of a fit. Whatever is wrong with them is refused here, before the work."""
+    given = pipeline.prepare(texts)
+    unlabelled, anomalies, corpus = (
+        None if values is None else pipeline.prepare(values) for values in (unlabelled, anomalies, corpus)
+    )
+    if y is not None and len(pd.unique(np.asarray(y).ravel())) > 1:
+        warnings.warn("y is ignored, and every text is taken as normal. Give bad ones as anomalies=.", stacklevel=3)
+    if anomalies is not None and not pipeline.model_.uses_anomalies:
+        raise TadlError("Known anomalies need model=fusion. Use it, or leave them out.")
+    if anomalies is not None and not len(anomalies):
+        raise TadlError("anomalies holds no text. Give at least one, or leave it out.")
+    if unlabelled is not None:
+        require_adaptable(pipeline, len(unlabelled))
+    return [given, unlabelled, anomalies, corpus]
 
 
-def load(folder: str | Path) -> Detector:
-    """The detector that `Detector.save` or `tadl train` wrote."""
+def write_detector(detector: Detector, draft: Path, folder: Path) -> None:
+    """Writes the detector's own two files into the draft of a run folder."""
+    reference = detector.scorer_.reference
+    if not detector.keep_text:
+        detector._forget_text()  # keep_text may have been set since the fit
+    tree.write(detector, draft)
+    if reference.passages.texts:
+        log.info(f"{folder} holds the training text, for explanations. keep_text=false leaves it out.")
+
+
+def load(folder: str | Path, module: str | Path | Iterable[str | Path] = ()) -> Detector:
+    """The detector that `Detector.save` or `tadl train` wrote.
+
+    module: for a detector with a class of your own, the module or Python file that holds it, or several. A saved file
+        never chooses code to import.
+    """
+    import_modules(module)
     folder = Path(folder).expanduser()
     version, saved = runs.version_of(folder), runs.read(folder)
-    with runs.checking(folder), hardware.using(saved.settings["trainer"].get("accelerator")):
+    with runs.checking(folder), hardware.using((saved.settings["trainer"] or {}).get("accelerator")):
         detector = tree.build(saved)
     detector._stored = version, detector.settings()
     detector._readers = runs.readers_of_run(folder)

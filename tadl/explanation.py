@@ -1,76 +1,111 @@
-"""Why a text is odd, for any model: the words whose removal lowers its score, and its nearest normal texts."""
+"""Why a text is odd, for any model: its nearest normal texts, and the words whose removal lowers its score.
+
+Removing each word in turn and scoring again is occlusion (Zeiler & Fergus 2014; for text, Li et al. 2016).
+"""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
-from tadl import windows
-from tadl.batch import Batch, Documents, sample_rows
-from tadl.neighbours import Index
-from tadl.pipeline import Pipeline
-from tadl.text import WORD, words
+from tadl.batch import Batch, sample_rows
+from tadl.calibration.duplicates import first_rows
+from tadl.calibration.scorer import Scorer
+from tadl.compute.neighbours import Index
+from tadl.messages import TadlError
+from tadl.models.multiview import MultiView
+from tadl.text.checks import as_texts
+from tadl.text.passages import Span, cut
+from tadl.text.words import WORD, words
 
 MOST_WORDS = 60  # in the passage that is examined; each costs one more scoring of it
-Scorer = Callable[[Documents], np.ndarray]
+MOST_SEARCHED = 50_000  # normal passages, where they must be turned into bags of words for each call
 
 
 @dataclass
 class Explanation:
+    """Why one text scores as it does.
+
+    passage: the start and end of its oddest part, which is all of a short text.
+    words: how far that passage's score falls without each word, largest first.
+    nearest: the most similar normal passages; none if the detector keeps no text.
+    views: for the default model, each view in standard deviations of normal text.
+    tokens: for DATE, each token's probability of having been replaced; for CVDD, its attention.
+    reason: what `assess` gives as the reason if the text is flagged.
+    """
+
     text: str
     score: float
-    passage: windows.Span  # the oddest part, which is all of a short text
-    words: list[tuple[str, float]]  # how far the passage's score falls without each word, largest first
-    nearest: list[str]  # normal passages; none if the detector keeps no text
-    views: dict[str, float] = field(default_factory=dict)  # fusion: each view, in standard deviations of normal text
-    tokens: list[tuple[str, float]] = field(default_factory=list)  # DATE: P(replaced); CVDD: attention
+    passage: Span
+    words: list[tuple[str, float]]
+    nearest: list[str]
+    views: dict[str, float] = field(default_factory=dict)
+    tokens: list[tuple[str, float]] = field(default_factory=list)
+    reason: str = ""
 
     @property
     def view(self) -> str | None:
-        """The view that fired most."""
+        """The view with the highest value. `reason` also weighs how much each view counts."""
         return max(self.views, key=self.views.__getitem__, default=None)
 
 
-def explain(pipeline: Pipeline, texts: list[str], score: Scorer, nearest: int) -> list[Explanation]:
-    """`score` is the detector's own scorer, so that the words' weights are in the unit of the score."""
-    scores = score(pipeline.accept(texts))
-    spans = [_oddest_passage(pipeline, score, text) for text in texts]
-    passages = [pipeline.model_.prepare(text[slice(*span)]) for text, span in zip(texts, spans, strict=True)]
-    batch = pipeline.read(passages)
-    batch = batch.take(np.unique(batch.documents, return_index=True)[1])
-    views, weights = pipeline.model_.views(batch), _word_weights(score, passages)
-    similar = _nearest(pipeline.normal, batch, nearest)
+def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
+    pipeline = scorer.pipeline
+    if not pipeline.reads_text:
+        raise TadlError("explain needs texts, and this detector reads vectors (encoder=none).")
+    texts = as_texts(given)
+    if not texts:
+        return []
+    scores = scorer.inspect_and_score(pipeline.prepare(texts))
+    spans = [_oddest_passage(scorer, text) for text in texts]
+    passages = pipeline.prepare([text[start:end] for text, (start, end) in zip(texts, spans, strict=True)])
+    weights = _word_weights(scorer, cast(list[str], passages))
+
     explanations = []
-    for row, text in enumerate(texts):
-        tokens = pipeline.encoder_.tokens(batch.texts[row]) if batch.tokens else []
-        own = pipeline.model_.token_weights(batch.take(np.array([row])), tokens)
-        parts = {name: float(view[row]) for name, view in views.items()}
-        explanations.append(Explanation(text, float(scores[row]), spans[row], weights[row], similar[row], parts, own))
+    with scorer.on_device():
+        batch = pipeline.read(passages)
+        batch = batch.take(first_rows(batch.documents))
+        similar = _nearest(scorer.reference.passages, batch, nearest)
+        views = pipeline.model_.views(batch) if isinstance(pipeline.model_, MultiView) else {}
+        for row, text in enumerate(texts):
+            tokens = pipeline.encoder_.tokens(batch.texts[row]) if batch.tokens else []
+            explanations.append(
+                Explanation(
+                    text=text,
+                    score=float(scores.values[row]),
+                    passage=spans[row],
+                    words=weights[row],
+                    nearest=similar[row],
+                    views={name: float(values[row]) for name, values in views.items()},
+                    tokens=pipeline.model_.token_weights(batch.take(np.array([row])), tokens),
+                    reason=scores.reasons[row],
+                )
+            )
     return explanations
 
 
-def _oddest_passage(pipeline: Pipeline, score: Scorer, text: str) -> windows.Span:
+def _oddest_passage(scorer: Scorer, text: str) -> Span:
     offsets = [match.span() for match in WORD.finditer(text)]
     if len(offsets) <= MOST_WORDS:
         return 0, len(text)
-    spans = windows.cut(text, offsets, MOST_WORDS)
-    return spans[score([pipeline.model_.prepare(text[start:end]) for start, end in spans]).argmax()]
+    spans = cut(text, offsets, MOST_WORDS)
+    passages = scorer.pipeline.prepare([text[start:end] for start, end in spans])
+    return spans[scorer.score(passages).values.argmax()]
 
 
-def _word_weights(score: Scorer, passages: list[str]) -> list[list[tuple[str, float]]]:
-    distinct = [list(dict.fromkeys(word.lower() for word in WORD.findall(passage))) for passage in passages]
-    variants = [
-        variant
-        for passage, found in zip(passages, distinct, strict=True)
-        for variant in [passage, *(_without(passage, word) for word in found)]
-    ]
-    scores = iter(score(variants).tolist())
+def _word_weights(scorer: Scorer, passages: list[str]) -> list[list[tuple[str, float]]]:
+    """They come from the detector's own scorer, and so are in the unit of its scores."""
+    vocabularies = [list(dict.fromkeys(word.lower() for word in WORD.findall(passage))) for passage in passages]
+    variants = []
+    for passage, vocabulary in zip(passages, vocabularies, strict=True):
+        variants += [passage, *(_without(passage, word) for word in vocabulary)]
+    scores = iter(scorer.score(variants).values.tolist())
     weights = []
-    for found in distinct:
+    for vocabulary in vocabularies:
         whole = next(scores)
-        weights.append(sorted(((word, whole - next(scores)) for word in found), key=lambda pair: -pair[1]))
+        falls = [(word, whole - next(scores)) for word in vocabulary]
+        weights.append(sorted(falls, key=lambda pair: -pair[1]))
     return weights
 
 
@@ -84,11 +119,17 @@ def _nearest(normal: Batch, batch: Batch, count: int) -> list[list[str]]:
     if not normal.texts or not count:
         return [[] for _ in range(len(batch))]
     if len(normal.vectors):
-        rows = Index(exact_rows=None).fit(normal.vectors).search(batch.vectors, count)[1]
+        _, rows = Index(exact_rows=None).fit(normal.vectors).search(batch.vectors, count)
     else:
-        normal = normal.take(sample_rows(len(normal), 50_000, seed=0))
-        hashed, weighting = HashingVectorizer(analyzer=words, alternate_sign=False), TfidfTransformer()
-        bank = weighting.fit_transform(hashed.transform(normal.texts))
-        queries = weighting.transform(hashed.transform(batch.texts))
-        rows = np.array([np.argsort(-(bank @ query.T).toarray()[:, 0], kind="stable")[:count] for query in queries])
+        normal = normal.take(sample_rows(len(normal), MOST_SEARCHED, seed=0))
+        rows = _nearest_by_tfidf(normal.texts, batch.texts, count)
     return [[normal.texts[row] for row in dict.fromkeys(found)] for found in rows]
+
+
+def _nearest_by_tfidf(bank: list[str], queries: list[str], count: int) -> np.ndarray:
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer  # slow to import
+
+    hashing, weighting = HashingVectorizer(analyzer=words, alternate_sign=False), TfidfTransformer()
+    bank_vectors = weighting.fit_transform(hashing.transform(bank))
+    cosines = ((bank_vectors @ query.T).toarray()[:, 0] for query in weighting.transform(hashing.transform(queries)))
+    return np.array([np.argsort(-each, kind="stable")[:count] for each in cosines])

@@ -1,34 +1,46 @@
-"""Documents to scores: clean, cut into passages, encode, transform, score and pool."""
+"""From what the user gives to scores: prepare, clean, cut into passages, encode, transform, score and pool."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tadl import windows
-from tadl.batch import Batch, Documents, sample_rows, select
-from tadl.cache import digest
-from tadl.calibration.census import Census
-from tadl.calibration.families import fingerprints
-from tadl.component import Component, Context
+from tadl.batch import BLOCK_ROWS, Batch, Documents, Scores, sample_rows, select
+from tadl.component import Component, Context, build
+from tadl.compute import pooling
+from tadl.compute.statistics import anisotropy
 from tadl.encoders import Encoder
 from tadl.encoders.given import NoEncoder
 from tadl.messages import TadlError, log
 from tadl.models import Model
-from tadl.statistics import anisotropy
-from tadl.storage import code
-from tadl.text import Cleaning, as_texts, clean
+from tadl.storage.reuse import fit_or_reuse
+from tadl.text.checks import as_texts
+from tadl.text.cleaning import Cleaning, clean
 from tadl.transforms import Identity, Transform
+
+BLOCK_CHARACTERS = 4_000_000  # that are encoded together, which bounds memory where texts are long
+ANISOTROPY_SAMPLE = 5000  # vectors, which settle its first three digits
+CEILING_SIGMAS = 3  # how far above every normal passage one with no known word scores
+NO_KNOWN_WORD = "no known word"
+Texts = TypeVar("Texts", list[str], np.ndarray, Documents)
+
+
+class PassageScores(NamedTuple):
+    scores: Scores  # NaN for a passage with no known word
+    documents: np.ndarray  # the document of each, in rising order
 
 
 class Pipeline(Component):
+    """An encoder, a transform and a model. Its methods take documents that `prepare` has returned."""
+
     clean: Cleaning | None = None
 
     encoder_: Encoder
     transform_: Transform
     model_: Model
-    normal_: dict[str, Any]  # the training passages, as the fields of a Batch
+    anisotropy_: dict[str, float]  # before and after the transform, if there is one
+    ceiling_: float  # the score of a passage with no known word
+    allowance_: float  # for a document's length; see `pooling`
 
     @classmethod
     def of(cls, encoder: Encoder, transform: Transform, model: Model, clean: Cleaning | None) -> "Pipeline":
@@ -44,163 +56,158 @@ class Pipeline(Component):
         return pipeline
 
     @property
+    def parts(self) -> dict[str, Any]:
+        return {"model": self.model_, "encoder": self.encoder_, "transform": self.transform_}
+
+    def unfitted(self) -> "Pipeline":
+        """A new pipeline with the same settings."""
+        return Pipeline.of(**{role: build(role, part) for role, part in self.parts.items()}, clean=self.clean)
+
+    @property
+    def has_transform(self) -> bool:
+        return not isinstance(self.transform_, Identity)
+
+    @property
     def is_frozen(self) -> bool:
         """Whether nothing before the model learns from the training texts."""
-        return self.encoder_.frozen and isinstance(self.transform_, Identity)
+        return self.encoder_.frozen and not self.has_transform
 
     @property
-    def most_left_out(self) -> int:
-        """How many training texts can be scored by leave-one-out, as if unseen."""
-        return self.model_.leaves_out if self.is_frozen else 0
-
-    @property
-    def normal(self) -> Batch:
-        return Batch(**self.normal_)
+    def can_leave_out(self) -> bool:
+        """Whether a training text can be scored by leave-one-out, as if it were unseen."""
+        return self.is_frozen and self.model_.can_leave_out
 
     @property
     def reads_text(self) -> bool:
         return self.model_.reads == "texts" or not isinstance(self.encoder_, NoEncoder)
 
-    @property
-    def embeddings(self) -> str:
-        """What the model's input is made by, for results to name."""
-        encoder = self.encoder_
-        return getattr(encoder, "source_", None) or getattr(encoder, "source", None) or type(encoder).__name__
+    def prepare(self, values: Any) -> Documents:
+        """Checks what the user gave, and keeps the part of each text that the model judges."""
+        documents = as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
+        return [self.model_.prepare(text) for text in documents] if isinstance(documents, list) else documents
 
     def inspect(self, documents: Documents) -> None:
+        """Warns of texts that the encoder will not read properly."""
         if isinstance(documents, list):
             self.encoder_.inspect(documents)
 
-    def accept(self, values: Any) -> Documents:
-        documents = as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
-        return [*map(self.model_.prepare, documents)] if isinstance(documents, list) else documents
-
-    def census(self, documents: Documents, anomalies: Documents | None = None) -> Census:
-        """Templates pass over timestamps, unless the model has a setting that asks for them."""
-        return Census.of(documents, anomalies, timestamps=self.model_.settings().get("timestamps") is True)
-
-    def fit(self, documents: Documents, families: np.ndarray, anomalies: Documents | None, context: Context) -> None:
-        transforms = not isinstance(self.transform_, Identity)
-        context = replace(context, full_precision=transforms, corpus=context.corpus and self._cleaned(context.corpus))
+    def fit(self, documents: Documents, groups: np.ndarray, anomalies: Documents | None, context: Context) -> Batch:
+        """Fits the three parts, and returns the passages that the model learnt from. `fit_pooling` comes next."""
+        corpus = None if context.corpus is None else self._cleaned(context.corpus)
+        context = replace(context, full_precision=self.has_transform, corpus=corpus)
+        documents = self._cleaned(documents)
         if isinstance(documents, list):
-            self.encoder_ = _fit_once(self.encoder_, self._cleaned(documents), context)
-        if len(documents) > (self.model_.most_documents or len(documents)):
-            rows = sample_rows(len(documents), self.model_.most_documents, context.seed)
-            documents, families = select(documents, rows), families[rows]
-        batch = self._encode(documents)
-        batch.families = families[batch.documents]
-        if (unknown := self._unknown(batch)).any():
-            batch = batch.take(np.flatnonzero(~unknown))
-        if len(batch) < 2:
-            raise TadlError("Fewer than two normal texts are left to fit on. Give more texts.")
-        self.anisotropy_: dict[str, float] = {}
-        if transforms:
-            sample = sample_rows(len(batch), 5000, context.seed)
-            before = anisotropy(batch.vectors[sample])
-            self.transform_ = _fit_once(self.transform_, batch.vectors, context)
-            batch.vectors = self.transform_.transform(batch.vectors)
-            self.anisotropy_ = {"before": before, "after": anisotropy(batch.vectors[sample])}
-            log.info("Anisotropy: {before:.3f} before the transform, {after:.3f} after.".format(**self.anisotropy_))
+            self.encoder_ = fit_or_reuse(self.encoder_, documents, context)
+
+        passages = self._training_passages(documents, groups, context.seed)
+        self.anisotropy_ = {}
+        if self.has_transform:
+            passages.vectors = self._fit_transform(passages.vectors, context)
+
         known = None if anomalies is None else self.read(anomalies)
-        self.model_.fit(batch, replace(context, encoder=self.encoder_, anomalies=known))
-        self.normal_ = vars(replace(batch, tokens=[]))
+        self.model_.fit(passages, replace(context, encoder=self.encoder_, anomalies=known))
+        return replace(passages, tokens=[])  # which are large, and not needed again
 
-    def settle(self, held_out: Documents | None, numbers: np.ndarray) -> np.ndarray:
-        """Learns how to pool passages from normal documents, and returns those documents' scores.
+    def fit_pooling(self, normal: PassageScores) -> Scores:
+        """Learns how to pool from the passages of some normal documents, and returns those documents' scores."""
+        values = normal.scores.values
+        known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
+        self.ceiling_ = float(known.max() + CEILING_SIGMAS * known.std() + 1e-6)
+        self.allowance_ = pooling.fit_allowance(np.nan_to_num(values, nan=self.ceiling_), normal.documents)
+        return self.pool(normal)
 
-        They are `held_out`, or else the training documents with these rising `numbers`, each left out in turn.
-        """
-        if held_out is None:
-            rows = np.flatnonzero(np.isin(self.normal.documents, numbers))
-            scores, owners = self.model_.score_left_out(self.normal, rows), self.normal.documents[rows]
-            scores = scores.astype(np.float64)
-        else:
-            self.ceiling_ = np.nan
-            scores, owners = self.score_passages(held_out)
-        known = scores[~np.isnan(scores)] if not np.isnan(scores).all() else np.zeros(1)
-        self.ceiling_ = float(known.max() + 3 * known.std() + 1e-6)
-        scores = np.nan_to_num(scores, nan=self.ceiling_)
-        self.allowance_ = windows.fit_allowance(scores, owners)
-        return self.pool(scores, owners)
+    def score(self, documents: Documents) -> Scores:
+        return self.pool(self.score_passages(documents)) if len(documents) else Scores.missing(0)
 
-    def forget_text(self) -> None:
-        """Drops the training text, and what it could be read back from."""
-        self.normal_["texts"] = []
-        if not self.is_frozen:  # adapting needs a frozen encoder's vectors. Others may be bags of words
-            self.normal_["vectors"] = np.empty((0, 0), np.float32)
-        self.encoder_ = self.encoder_.without_text()
-
-    def score(self, documents: Documents) -> np.ndarray:
-        scores = self.pool(*self.score_passages(documents)) if len(documents) else np.empty(0)
-        if not np.isfinite(scores).all():
-            raise TadlError(f"{type(self.model_).__name__} gave a score that is not a number. Try another model.")
-        return scores
-
-    def pool(self, scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        return windows.pool(scores, owners, self.allowance_)
-
-    def score_passages(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
-        """Each passage's score and document. A passage with no known word gets a score above the normal ones."""
+    def score_passages(self, documents: Documents) -> PassageScores:
         scores, owners = [], []
-        for rows in portions(documents):
-            batch = self._encode(select(documents, rows))
-            modelled = self.model_.score(self._transformed(batch)).astype(np.float64)
-            scores.append(np.where(self._unknown(batch), self.ceiling_, modelled))
+        for rows in blocks(documents):
+            batch = self._encode(self._cleaned(select(documents, rows)))
+            is_unknown = self._has_no_known_word(batch)
+            judged = self.model_.judge(self._transformed(batch))
+            self._require_numbers(judged.values, is_unknown)
+            judged.values[is_unknown], judged.reasons[is_unknown] = np.nan, NO_KNOWN_WORD
+            scores.append(judged)
             owners.append(rows[batch.documents])
-        return np.concatenate(scores), np.concatenate(owners)
+        return PassageScores(Scores.join(scores), np.concatenate(owners))
+
+    def score_left_out(self, passages: Batch, documents: np.ndarray) -> PassageScores:
+        """By leave-one-out, for some of the documents whose `passages` the fit returned."""
+        rows = passages.rows_of(documents)
+        return PassageScores(self.model_.judge_left_out(passages, rows), passages.documents[rows])
+
+    def pool(self, passages: PassageScores) -> Scores:
+        """A score for each document, with the reason of its worst passage."""
+        values = np.nan_to_num(passages.scores.values, nan=self.ceiling_)
+        reasons = passages.scores.reasons[pooling.worst_rows(values, passages.documents)]
+        return Scores(pooling.pool(values, passages.documents, self.allowance_), reasons)
 
     def read(self, documents: Documents) -> Batch:
-        return self._transformed(self._encode(documents))
+        """The documents' passages, as the model gets them."""
+        return self._transformed(self._encode(self._cleaned(documents)))
 
-    def _transformed(self, batch: Batch) -> Batch:
-        return replace(batch, vectors=self.transform_.transform(batch.vectors)) if len(batch.vectors) else batch
-
-    def spans(self, texts: list[str]) -> list[list[windows.Span]]:
-        reader = self.model_ if self.model_.reads == "texts" else self.encoder_
-        return [spans or [(0, len(text))] for text, spans in zip(texts, reader.passages(texts), strict=True)]
+    def _cleaned(self, documents: Texts) -> Texts:
+        if self.clean is None or not isinstance(documents, list):
+            return documents
+        return [clean(text, self.clean) or text for text in documents]
 
     def _encode(self, documents: Documents) -> Batch:
         if isinstance(documents, np.ndarray):
             return Batch(np.arange(len(documents)), np.arange(len(documents)), vectors=documents)
-        texts = self._cleaned(documents)
-        spans = self.spans(texts)
-        owners = np.repeat(np.arange(len(texts)), [*map(len, spans)])
-        passages = [text[start:end] for text, parts in zip(texts, spans, strict=True) for start, end in parts]
-        batch = Batch(owners, owners, passages)
+        cutter = self.model_ if self.model_.reads == "texts" else self.encoder_
+        passages, owners = [], []
+        for owner, (text, spans) in enumerate(zip(documents, cutter.passages(documents), strict=True)):
+            for start, end in spans or [(0, len(text))]:
+                passages.append(text[start:end])
+                owners.append(owner)
+        batch = Batch(np.array(owners), np.array(owners), passages)
         if self.model_.reads == "vectors":
             batch.vectors = self.encoder_.encode(passages)
         elif self.model_.reads == "tokens":
             batch.tokens = self.encoder_.encode_tokens(passages)
         return batch
 
-    def _cleaned(self, texts: list[str]) -> list[str]:
-        return [clean(text, self.clean) or text for text in texts] if self.clean else texts
+    def _transformed(self, batch: Batch) -> Batch:
+        return replace(batch, vectors=self.transform_.transform(batch.vectors)) if len(batch.vectors) else batch
 
-    def _unknown(self, batch: Batch) -> np.ndarray:
+    def _training_passages(self, documents: Documents, groups: np.ndarray, seed: int) -> Batch:
+        rows = sample_rows(len(documents), self.model_.most_documents, seed)
+        if len(rows) < len(documents):
+            documents, groups = select(documents, rows), groups[rows]
+        passages = self._encode(documents)
+        passages.groups = groups[passages.documents]
+        if (is_unknown := self._has_no_known_word(passages)).any():
+            passages = passages.take(np.flatnonzero(~is_unknown))
+        if len(passages) < 2:
+            raise TadlError("Fewer than two normal texts are left to fit on. Give more texts.")
+        return passages
+
+    def _fit_transform(self, vectors: np.ndarray, context: Context) -> np.ndarray:
+        self.transform_ = fit_or_reuse(self.transform_, vectors, context)
+        transformed = self.transform_.transform(vectors)
+        sample = sample_rows(len(vectors), ANISOTROPY_SAMPLE, context.seed)
+        self.anisotropy_ = {"before": anisotropy(vectors[sample]), "after": anisotropy(transformed[sample])}
+        log.info("Anisotropy: {before:.3f} before the transform, {after:.3f} after.".format(**self.anisotropy_))
+        return transformed
+
+    def _has_no_known_word(self, batch: Batch) -> np.ndarray:
         if self.encoder_.frozen:
             return np.zeros(len(batch), bool)
         if batch.tokens:
             return np.array([not matrix.any() for matrix in batch.tokens])
         return np.logical_not(batch.vectors.any(1))
 
+    def _require_numbers(self, scores: np.ndarray, is_unknown: np.ndarray) -> None:
+        name = type(self.model_).__name__
+        if scores.shape != is_unknown.shape:
+            raise TadlError(f"{name}.score gave shape {scores.shape} for {len(is_unknown)} passages. Return one each.")
+        if not np.isfinite(scores[~is_unknown]).all():
+            raise TadlError(f"{name} gave a score that is not a number. Try another model.")
 
-def portions(documents: Documents, rows: int = 8192, characters: int = 4_000_000) -> Iterator[np.ndarray]:
-    """Row numbers in runs that bound both their count and their total length."""
-    lengths = np.array([*map(len, documents)]) if isinstance(documents, list) else np.zeros(len(documents), int)
-    numbers = np.arange(len(documents))
-    yield from np.split(numbers, np.flatnonzero(np.diff(numbers // rows + lengths.cumsum() // characters)) + 1)
 
-
-def _fit_once(part: Any, data: Documents, context: Context) -> Any:
-    """Fits an encoder or transform, or takes the one that an earlier job fitted in the same way."""
-    if context.fitted is None or getattr(part, "frozen", False):
-        part.fit(data, context)
-        return part
-    recipe = code.of(part), repr(part), context.seed, context.trainer, context.corpus
-    key = digest(recipe, fingerprints(data).tolist())
-    if key not in context.fitted:
-        part.fit(data, context)
-        context.fitted[key] = part
-    while len(context.fitted) > 8:
-        del context.fitted[next(iter(context.fitted))]
-    return context.fitted[key]
+def blocks(documents: Documents) -> list[np.ndarray]:
+    """Row numbers, in runs that bound both their count and their total length."""
+    rows = np.arange(len(documents))
+    lengths = np.array([len(text) for text in documents]) if isinstance(documents, list) else np.zeros_like(rows)
+    block_of_row = rows // BLOCK_ROWS + lengths.cumsum() // BLOCK_CHARACTERS
+    return np.split(rows, np.flatnonzero(np.diff(block_of_row)) + 1) if len(rows) else []

@@ -1,47 +1,79 @@
-"""Scores for texts with no reference set: each from a fit on the others, without it and its near copies."""
+"""Ranks a set of texts against itself, for when no normal texts are at hand."""
 
-import copy
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from tadl.batch import Documents, select
-from tadl.calibration.census import MANY, Census
+from tadl.batch import Documents, Scores, select
+from tadl.calibration.assessment import Assessment, assess
+from tadl.calibration.census import Census
+from tadl.calibration.conformal import Ranks
+from tadl.calibration.cross_fitting import FOLDS, FitInputs, cross_fit
+from tadl.component import Context
+from tadl.compute import hardware
 from tadl.detector import Detector
 from tadl.messages import TadlError
 from tadl.pipeline import Pipeline
 
-FOLDS = 5
+LEAST_GROUPS = 2 * FOLDS
 
 
-def score_within(template: Detector, texts: Any) -> np.ndarray:
-    pipeline = template.new_pipeline()
-    given = pipeline.accept(texts)
-    census = pipeline.census(given)
-    with template.on_device():
-        scores = _score_distinct(template, pipeline, select(given, census.rows), census)
-    excess = (scores - np.median(scores)).clip(0)
-    # Copies of an odd text must not hide it. But in a log, most lines repeat, and the rarer a line the more it tells.
-    familiar = census.support >= MANY
-    kept = np.where(familiar, census.support**-0.5, 1) if familiar.mean() > 0.5 else np.ones(len(scores))
-    kept[census.recurring] = 0
-    return (np.minimum(scores, np.median(scores)) + kept * excess)[census.copies]
+def rank(texts: Any, **options: Any) -> pd.DataFrame:
+    """Scores each text against the others, without it and its near-duplicates, in the form of `Detector.assess`.
+
+    The options are those of `Detector`. The oddest `false_alarm_rate` of the texts are flagged, whether or not any is
+    an anomaly, and `p_value` is only the share of the texts that score at least as high.
+    """
+    template = Detector(**options)
+    return assess_ranks(score_within(template, texts), template.false_alarm_rate).to_frame(texts)
 
 
-def _score_distinct(template: Detector, pipeline: Pipeline, documents: Documents, census: Census) -> np.ndarray:
-    distinct, families = np.unique(census.families, return_inverse=True)
-    if len(distinct) < 2 * FOLDS:
-        raise TadlError(f"Ranking a file by itself needs at least {2 * FOLDS} distinct texts. Give more, or a run=.")
-    if pipeline.most_left_out:
-        pipeline.fit(documents, families, None, template.context())
-        pipeline.inspect(documents)
-        return pipeline.settle(None, np.arange(len(documents)))
-    detector, scores = copy.copy(template), np.empty(len(documents))
-    detector.calibration = 0
-    folds = np.random.default_rng(template.seed).permutation(len(distinct))[families] % FOLDS
-    for fold in range(FOLDS):
-        inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        raw = detector.fit(select(documents, outside)).decision_function(select(documents, inside))
-        # Each fit has its own scale.
-        scores[inside] = (raw - np.median(raw)) / (np.subtract(*np.quantile(raw, [0.75, 0.25])) or 1)
+def assess_ranks(scores: Scores, rate: float) -> Assessment:
+    """Copies tie, and are flagged all or none: none if that would pass the rate, unless they are the very oddest."""
+    rising = np.sort(scores.values[~np.isnan(scores.values)])
+    top_share = np.mean(rising == rising[-1]).item()
+    is_minority = top_share < 0.5
+    return assess(scores, Ranks(rising), max(rate, top_share) if is_minority else rate)
+
+
+def score_within(template: Detector, texts: Any) -> Scores:
+    """`template` is an unfitted detector, which gives the settings."""
+    pipeline = template._new_pipeline()
+    given = pipeline.prepare(texts)
+    census = Census.of(given, timestamps=pipeline.model_.wants_timestamps)
+    groups = np.unique(census.groups, return_inverse=True)[1]
+    if len(np.unique(groups)) < LEAST_GROUPS:
+        raise TadlError(f"Ranking needs at least {LEAST_GROUPS} distinct texts. Give more, or score them with a run.")
+    with hardware.using(template._accelerator):
+        score = _by_leave_one_out if pipeline.can_leave_out else _by_cross_fitting
+        scores = score(pipeline, select(given, census.rows), groups, template._context())
+    return Scores(_discounted(scores.values, census), scores.reasons).take(census.entries)
+
+
+def _by_leave_one_out(pipeline: Pipeline, documents: Documents, groups: np.ndarray, context: Context) -> Scores:
+    passages = pipeline.fit(documents, groups, None, context)
+    pipeline.inspect(documents)
+    return pipeline.fit_pooling(pipeline.score_left_out(passages, np.arange(len(documents))))
+
+
+def _by_cross_fitting(template: Pipeline, documents: Documents, groups: np.ndarray, context: Context) -> Scores:
+    scores = Scores.missing(len(documents))
+    for rows, pipeline in cross_fit(template, FitInputs(documents, None, context), groups):
+        fold = pipeline.score(select(documents, rows))
+        lower, upper = np.quantile(fold.values, [0.25, 0.75])
+        fold.values = (fold.values - np.median(fold.values)) / (upper - lower or 1)  # each fit has its own scale
+        scores.put(rows, fold)
+    pipeline.inspect(documents)
     return scores
+
+
+def _discounted(scores: np.ndarray, census: Census) -> np.ndarray:
+    """Copies of an odd text must not hide it. But in a log most lines repeat, and a rarer one tells more."""
+    median = np.median(scores)
+    share_kept = np.ones(len(scores))
+    is_log = census.is_familiar.mean() > 0.5
+    if is_log:
+        share_kept = np.where(census.is_familiar, census.support**-0.5, 1)
+    share_kept[census.recurring] = 0
+    return np.minimum(scores, median) + share_kept * (scores - median).clip(0)

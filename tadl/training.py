@@ -3,9 +3,6 @@
 import hashlib
 import math
 import threading
-import time
-import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,32 +10,32 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from lightning.pytorch import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import TQDMProgressBar
-from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
-from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
-from tadl import hardware
-from tadl.cache import digest
+from tadl.batch import BLOCK_ROWS
 from tadl.component import Component, Context, Count, NonNegative, Positive
-from tadl.messages import TadlError, import_extra, log, progress, quiet
+from tadl.compute import hardware
+from tadl.compute.trainer import is_whole, new_trainer, quietly
+from tadl.messages import TadlError, log
 from tadl.storage import code
+from tadl.storage.hashes import digest
 
+STEPS_BETWEEN_CHECKS = 100  # of the loss. Each check makes a GPU wait
+_SEED_STRIDE = 100_003  # more than any run's epochs, so that two seeds share no epoch's batches
 _RANK_STRIDE = 0x9E3779B9  # sets the processes' seeds far apart within 32 bits, which is all that the CPU's reads
 _GENERATOR = threading.RLock()
 
 
 class Trainable(Component, LightningModule):
-    """A subclass gives `network` and `loss`, and calls `train_on` with its tensors."""
+    """A subclass gives `network`, `batches` and `loss`, and its `fit` calls `train_on` with its tensors."""
 
     half_precision: ClassVar[bool] = False  # trains well in mixed bfloat16
     gradient_clip: ClassVar[float | None] = None
 
-    epochs: Count | None
-    lr: Positive
-    weight_decay: NonNegative
+    epochs: Count | None = 10
+    lr: Positive = 1e-3
+    weight_decay: NonNegative = 0.0
 
     def network(self) -> nn.Module:
         """A new network, from the settings and the fitted state."""
@@ -71,16 +68,24 @@ class Trainable(Component, LightningModule):
             nn.utils.clip_grad_norm_(self.net.parameters(), gradient_clip_val)
 
     def train_on(self, context: Context, **data: Tensor) -> None:
+        """Makes `self.net` and trains it. Meanwhile the tensors are in `self.data`, on the device."""
         self.data, self.seed = data, context.seed
-        with _own_random_state(), _quietly():
+        with _own_random_state(), quietly():
             torch.manual_seed(context.seed)
             self.net: Any = self.network()
             self.train()  # a pretrained network comes in eval mode, which Lightning would keep
             self.initialise()
             self.steps_per_epoch = len(self.batches())
             checkpoint = self._checkpoint(context)
-            trainer = self._new_trainer(context, checkpoint)
-            resume = checkpoint if checkpoint and _is_whole(checkpoint) else None
+            trainer = new_trainer(
+                type(self).__name__.lower(),
+                context,
+                checkpoint,
+                precision="bf16-mixed" if self.half_precision and hardware.native_bfloat16() else "32-true",
+                max_epochs=self.epoch_count(),
+                gradient_clip_val=self.gradient_clip,
+            )
+            resume = checkpoint if checkpoint and is_whole(checkpoint) else None
             if resume:
                 log.info(f"Resuming {type(self).__name__} from its checkpoint.")
             try:  # not a DataLoader, which draws a random number at another moment on a resume
@@ -97,7 +102,7 @@ class Trainable(Component, LightningModule):
 
     def on_train_epoch_start(self) -> None:
         # A seed an epoch lets a resumed run, and each process of a parallel one, draw the same batches.
-        seed = self.seed * 100_003 + self.current_epoch
+        seed = self.seed * _SEED_STRIDE + self.current_epoch
         torch.manual_seed(seed)
         self.plan, self.losses = self.batches(), list[Tensor]()
         torch.manual_seed((seed + _RANK_STRIDE * self.global_rank) % 2**32)
@@ -110,7 +115,7 @@ class Trainable(Component, LightningModule):
             rows = batch[self.global_rank :: processes]
             loss = self.loss(rows.to(self.device)) * (len(rows) * processes / len(batch))
         self.losses.append(loss.detach())
-        if step % 100 == 99:  # not at every step, which would make a GPU wait
+        if (step + 1) % STEPS_BETWEEN_CHECKS == 0:
             self._require_finite(loss)
         return loss
 
@@ -139,8 +144,9 @@ class Trainable(Component, LightningModule):
         self.to(hardware.device()).eval()
 
     def infer(self, vectors: np.ndarray) -> np.ndarray:
+        """The trained network's output for each row."""
         with torch.inference_mode():
-            blocks = torch.from_numpy(vectors).split(8192)
+            blocks = torch.from_numpy(vectors).split(BLOCK_ROWS)
             return torch.cat([self.net(block.to(self.device)).cpu() for block in blocks]).numpy()
 
     def _checkpoint(self, context: Context) -> Path | None:
@@ -148,46 +154,8 @@ class Trainable(Component, LightningModule):
         if context.workdir is None:
             return None
         data = [hashlib.sha256(tensor.contiguous().numpy().data).hexdigest() for tensor in self.data.values()]
-        job = digest(code.of(self), repr(self), self.seed, context.trainer, data)
+        job = digest(code.of(self), self.settings(), self.seed, context.trainer, data)
         return context.workdir / "checkpoints" / f"{job[:16]}.ckpt"
-
-    def _new_trainer(self, context: Context, checkpoint: Path | None) -> Trainer:
-        given = {name: value for name, value in context.trainer.items() if value is not None}
-        mixed = self.half_precision and hardware.native_bfloat16()
-        options: dict[str, Any] = {
-            "accelerator": hardware.device().type,
-            "devices": 1,
-            "precision": "bf16-mixed" if mixed else "32-true",
-            "max_epochs": self.epoch_count(),
-            "gradient_clip_val": self.gradient_clip,
-            "logger": self._loggers(context),
-            "log_every_n_steps": 1,
-            "enable_model_summary": False,
-            "use_distributed_sampler": False,
-        } | given
-        if options.get("num_nodes", 1) == 1:  # a job inside a cluster's allocation is not one of its ranks
-            options["plugins"] = [LightningEnvironment()]
-        if options["devices"] != 1 and options.get("strategy", "auto") in ("auto", "ddp"):
-            # Spawned processes only take the gradient steps, so all else sees each row once.
-            options["strategy"] = "ddp_spawn"
-        callbacks: list[Callback] = []
-        if options.pop("enable_checkpointing", True) and checkpoint:
-            callbacks.append(_Checkpoints(checkpoint))
-        if options.setdefault("enable_progress_bar", True):
-            callbacks.append(_Progress())
-        try:
-            return Trainer(**options, callbacks=callbacks, enable_checkpointing=False)
-        except (MisconfigurationException, TypeError, ValueError) as error:
-            raise TadlError(f"The trainer.* settings are not valid: {error}") from error
-
-    def _loggers(self, context: Context) -> list[Logger]:
-        name = type(self).__name__.lower()
-        loggers: list[Logger] = []
-        if context.workdir:
-            loggers.append(_Curves(context.workdir / "logs", name=name, version=""))
-        if context.wandb and import_extra("wandb"):
-            loggers.append(WandbLogger(project="tadl", save_dir=context.workdir or "."))
-        return loggers
 
 
 def shuffled_batches(count: int, size: int, most: int | None) -> list[Tensor]:
@@ -202,53 +170,8 @@ def length_batches(lengths: Tensor, size: int) -> list[Tensor]:
     return [batches[position] for position in torch.randperm(len(batches))]
 
 
-class _Curves(CSVLogger):
-    """Lightning deletes the curve that it finds, so a resumed run first moves it aside."""
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        if (earlier := Path(self.log_dir, "metrics.csv")).exists():
-            earlier.rename(earlier.with_stem(f"metrics-part{len(list(earlier.parent.glob('*.csv')))}"))
-
-
-class _Checkpoints(Callback):
-    """Saves after the first epoch, and then after each one that ends a few seconds since the last save."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.due = path, 0.0
-
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if trainer.strategy.broadcast(time.monotonic() > self.due):
-            trainer.save_checkpoint(self.path, weights_only=False)
-            for logger in trainer.loggers:
-                logger.save()
-            self.due = time.monotonic() + 3
-
-
-class _Progress(TQDMProgressBar):
-    def init_train_tqdm(self) -> Any:
-        return progress(None, "Training")
-
-
-def _is_whole(checkpoint: Path) -> bool:
-    """Torch does not check the checksums in its own files."""
-    try:
-        with zipfile.ZipFile(checkpoint) as archive:
-            return archive.testzip() is None
-    except (OSError, zipfile.BadZipFile):
-        return False
-
-
 @contextmanager
 def _own_random_state() -> Iterator[None]:
     """Torch's generator belongs to the whole process, so threads take turns with it, and leave it as it was."""
     with _GENERATOR, torch.random.fork_rng():
-        yield
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Without Lightning's tips and hardware report, which would come with every fit."""
-    with warnings.catch_warnings(), quiet("lightning.pytorch", "lightning.fabric"):
-        warnings.filterwarnings("ignore", module="lightning")
         yield

@@ -118,7 +118,7 @@ def run(tmp_path_factory):
 @pytest.fixture
 def data_dir(tmp_path, monkeypatch):
     """Tiny stand-ins for the named sets, in which each class has words of its own."""
-    from tadl import presets
+    from tadl.settings import presets
 
     def write(name, labels, rows, **more):
         (tmp_path / "sets" / name).mkdir(parents=True)
@@ -154,7 +154,7 @@ def tiny_model(folder, kind="bert", padding_side="right"):
     import transformers
     from tokenizers.processors import TemplateProcessing
 
-    from tadl.vocabulary import learn_wordpiece
+    from tadl.text.vocabulary import learn_wordpiece
 
     tokenizer = learn_wordpiece(TICKETS + ODD)
     tokenizer.post_processor = TemplateProcessing("[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)])

@@ -9,14 +9,16 @@ import pytest
 from conftest import ODD, TICKETS, clusters, corpora, needs_corpora, read_csv, repetitive, word_salad
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import false_discovery_control, sem
+from scipy.stats import sem
 
 import tadl
-from tadl import presets
-from tadl.calibration.conformal import Calibration, discovery_cutoff
-from tadl.calibration.families import find_families
+from tadl.batch import Scores
+from tadl.calibration.assessment import assess
+from tadl.calibration.conformal import Calibration
+from tadl.calibration.duplicates import near_duplicate_groups
 from tadl.calibration.holdout import draw
 from tadl.calibration.templates import Templates
+from tadl.settings import presets
 
 
 def assert_within_rate(rates, rate=0.05):
@@ -31,12 +33,12 @@ def test_a_score_is_over_the_threshold_exactly_when_its_p_value_is_small(held_ou
     np.testing.assert_array_equal(scores > calibration.threshold(rate), calibration.p_values(scores) <= rate + 1e-12)
 
 
-@given(st.lists(st.floats(1e-4, 1), min_size=1, max_size=50))
-def test_benjamini_hochberg_equals_scipys(values):
-    p_values = np.array(values) ** 3
-    np.testing.assert_array_equal(
-        p_values <= discovery_cutoff(p_values, 0.13), false_discovery_control(p_values) <= 0.13
-    )
+@given(st.lists(st.integers(80, 101), min_size=1, max_size=50), st.sampled_from([5, 10, 20]))
+def test_a_false_discovery_rate_flags_by_the_step_up_rule(scores, percent):
+    found = assess(Scores.of([*scores, np.nan]), Calibration(np.arange(1.0, 100)), 0.05, percent / 100)
+    hundredths = np.round(100 * found.p_values[:-1])  # whole numbers, so that a tie with the rule's line is exact
+    passing = [p for rank, p in enumerate(np.sort(hundredths), 1) if p * len(scores) <= percent * rank]
+    assert found.flags.tolist() == [*(hundredths <= max(passing, default=0)), False]
 
 
 @pytest.mark.parametrize("model", ["fusion", "knn", "gmm"])
@@ -76,10 +78,10 @@ def test_a_line_that_training_saw_again_and_again_is_not_flagged(model):
     assert all(row < len(TICKETS) for row, _ in detector.suspects_)
 
 
-def test_families_join_near_copies_only():
+def test_groups_join_near_copies_only():
     texts = ["Order 12 is late again today", "order 977 is late again today!", "The lamp is broken"]
-    families = find_families(texts, np.ones(3))
-    assert families[0] == families[1] != families[2]
+    groups = near_duplicate_groups(texts, np.ones(3))
+    assert groups[0] == groups[1] != groups[2]
 
 
 def test_too_few_texts_says_how_many_are_needed():
@@ -95,8 +97,8 @@ def test_too_few_texts_says_how_many_are_needed():
 def test_held_out_texts_and_their_near_copies_stay_out_of_the_fit():
     texts = [text + suffix for text in word_salad(100, seed=0) for suffix in (" 1", " 2")]
     detector = tadl.Detector("knn", "tfidf", calibration=0.3).fit(texts)
-    fitted = detector.pipeline.normal.texts
-    assert len(detector.reference_) == 30 and len(fitted) == 140 and len({text[:-2] for text in fitted}) == 70
+    fitted = detector.reference_.passages.texts
+    assert len(detector.reference_.scores_) == 30 and len(fitted) == 140 and len({text[:-2] for text in fitted}) == 70
 
 
 def test_constant_calibration_scores_warn_and_flag_nothing():
@@ -159,7 +161,7 @@ def test_a_copied_file_gives_the_same_detector(model):
 
 def test_a_heartbeat_does_not_spend_the_other_texts_rate():
     plain, beating = (tadl.Detector().fit(TICKETS[:190] + ["ping ok"] * count) for count in (0, 5000))
-    assert len(beating.reference_) == len(plain.reference_)
+    assert len(beating.reference_.scores_) == len(plain.reference_.scores_)
     assert beating.threshold == pytest.approx(plain.threshold, abs=0.3)
 
 
@@ -273,33 +275,33 @@ def test_one_bad_line_does_not_condemn_a_common_template():
 
 
 @given(st.lists(st.integers(0, 30), min_size=2, max_size=40).filter(any), st.integers(1, 50), st.integers(0, 99))
-def test_a_family_is_drawn_in_proportion_to_its_weight(weights, count, seed):
-    families, weights = np.arange(len(weights)) // 2, np.array(weights, float)
-    drawn = np.bincount(families[draw(families, weights, count, seed)], minlength=families.max() + 1)
-    assert np.abs(drawn - np.bincount(families, weights) * count / weights.sum()).max() < 1 + 1e-9
+def test_a_group_is_drawn_in_proportion_to_its_weight(weights, count, seed):
+    groups, weights = np.arange(len(weights)) // 2, np.array(weights, float)
+    drawn = np.bincount(groups[draw(groups, weights, count, seed)], minlength=groups.max() + 1)
+    assert np.abs(drawn - np.bincount(groups, weights) * count / weights.sum()).max() < 1 + 1e-9
 
 
 LEAVING_OUT = [
-    name for name in presets.names("model") if name != "prompt" and tadl.Detector(name).new_pipeline().most_left_out
+    name for name in presets.names("model") if name != "prompt" and tadl.Detector(name)._new_pipeline().can_leave_out
 ]
 
 
 @pytest.mark.parametrize("name", LEAVING_OUT)
 def test_leave_one_out_equals_a_refit_without_the_text(name):
     texts = [*TICKETS[:150], f"{TICKETS[0]} please", *ODD[:3]]
-    pipeline = tadl.Detector(name).fit(texts).pipeline
-    model, normal = pipeline.model_, pipeline.normal
+    detector = tadl.Detector(name).fit(texts)
+    model, normal = detector.pipeline_.model_, detector.reference_.passages
     for row in [0, 1, 2, 77, 150, 151, 153]:
-        rest = [text for text, family in zip(texts, normal.families, strict=True) if family != normal.families[row]]
-        refit = tadl.Detector(name).fit(rest).pipeline.model_
+        rest = [text for text, group in zip(texts, normal.groups, strict=True) if group != normal.groups[row]]
+        refit = tadl.Detector(name).fit(rest).pipeline_.model_
         # A view's mean and scale are only its unit, and the same for every text, left out or new.
         if name == "fusion":
             refit.scales_ = model.scales_
-            for view, surprise in refit.surprises_.items():
-                surprise.average_ = model.surprises_[view].average_
+            for view in ("wording", "form"):
+                refit.views_[view].average_ = model.views_[view].average_
         rows = np.array([row])
         np.testing.assert_allclose(model.score_left_out(normal, rows), refit.score(normal.take(rows)), atol=1e-5)
 
 
 def test_fusion_holds_texts_out_when_it_distrusts_some():
-    assert len(tadl.Detector(**{"model.distrust": 0.1}).fit(TICKETS).pipeline.normal) < 0.85 * len(TICKETS)
+    assert len(tadl.Detector(**{"model.distrust": 0.1}).fit(TICKETS).reference_.passages) < 0.85 * len(TICKETS)

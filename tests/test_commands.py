@@ -1,22 +1,29 @@
 """Training and evaluating from the command line."""
 
 import json
+import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ODD, ROOT, TICKETS, read_csv, write_csv
+from hydra import compose, initialize_config_dir
 from hypothesis import given
 from hypothesis import strategies as st
+from omegaconf import OmegaConf
 from sklearn import metrics as reference
 
 import tadl
-from tadl import presets
-from tadl.experiments import metrics
-from tadl.experiments.config import configure, parse
+from tadl.cli import COMMANDS
+from tadl.settings import presets
+from tadl.settings.config import configure
+from tadl.settings.overrides import parse
+from tadl.settings.parts import PARTS
+from tadl.workflows import metrics
 
 MAIL = [
     ["subject", "body", "kind"],
@@ -138,24 +145,42 @@ def test_a_mistake_gives_one_short_message(arguments, message, cli, data_dir):
 def test_help_list_and_a_mistyped_key_do_not_import_torch():
     script = (
         "import sys; from tadl.cli import main\n"
-        "assert [main(['--help']), main(['list']), main(['train', 'model.kk=1']), "
-        "main(['score', 'dta=x'])] == [0, 0, 2, 2]\n"
+        "assert [main(['--help']), main(['score', '-h']), main(['list']), main(['train', 'model.kk=1']), "
+        "main(['score', 'dta=x'])] == [0, 0, 0, 2, 2]\n"
         "assert 'torch' not in sys.modules"
     )
     assert "fusion" in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
-def test_scoring_does_not_import_lightning(run, tmp_path):
+def test_scoring_imports_neither_lightning_nor_scikit_learn(run, tmp_path):
     write_csv(tmp_path / "a.csv", MAIL[:5])
     script = f"import sys; from tadl.cli import main; sys.exit(main(['score', 'run={run}', 'data=a.csv'])"
-    script += " or 'lightning' in sys.modules)"
+    script += " or 'lightning' in sys.modules or 'sklearn' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", script], cwd=tmp_path) == 0
 
 
-@pytest.mark.parametrize("group", presets.PARTS)
-def test_python_and_the_command_line_read_the_same_presets(group):
-    for name in presets.names(group):
-        assert configure({group: name})[group] == presets.load(group, name)
+@pytest.mark.parametrize("group", [*PARTS, "data"])
+def test_presets_compose_as_hydra_would_compose_them(group):
+    with initialize_config_dir(str(presets.ROOT), version_base=None):
+        for name in presets.names(group):
+            assert presets.load(group, name) == OmegaConf.to_container(compose("config", [f"{group}='{name}'"]))[group]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_its_own_help(command, cli):
+    text = cli(command, "--help")
+    assert text == cli("help", command) == cli(command, "out=x", "-h") != cli("--help")
+    assert set(re.findall(r"^  tadl (\w+)", text, re.M)) == {command} and text.partition("\n")[0] in cli()
+
+
+@pytest.mark.parametrize("arguments", ["evaluate", "score run=x", "score"])
+def test_help_names_every_key_that_a_command_takes(arguments, cli):
+    keys = cli(*arguments.split(), "zzz=1", fails=True).split("Choices: ")[1].strip(".\n").split(", ")
+    assert [key for key in keys if not re.search(rf"\b{key}[=.]", cli(*arguments.split(), "--help"))] == []
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert cli("--version") == f"tadl {tadl.__version__}\n" == f"tadl {version('tadl')}\n"
 
 
 def test_values_follow_hydras_grammar():
@@ -181,11 +206,23 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
     subprocess.check_call(
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", ROOT]
     )
-    script = "import sys; sys.path.insert(0, 'site'); from tadl import cli, presets;"
+    script = "import sys; sys.path.insert(0, 'site'); from tadl import cli; from tadl.settings import presets;"
     script += "print(presets.ROOT); sys.exit(cli.main(['train']))"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert (
-        "site/tadl/configs" in printed
-        and "AUROC" in printed
-        and (tmp_path / "site/tadl/experiments/templates/report.html").exists()
-    )
+    assert "site/tadl/configs" in printed and "AUROC" in printed
+    for name in ("web/templates/report.html", "py.typed", "__init__.pyi"):
+        assert (tmp_path / "site/tadl" / name).exists()
+
+
+def test_a_summary_holds_what_was_printed_and_the_file_has_reasons(cli, run):
+    write_csv("a.csv", [["text", "reason"], *([text, "mine"] for text in [*TICKETS[190:], *ODD, ""])])
+    printed = cli("score", f"run={run}", "data=a.csv", "out=b.csv", "summary=s.json")
+    summary, rows = json.loads(Path("s.json").read_text()), read_csv("b.csv")
+    expected = tadl.load(run).assess(TICKETS[190:] + ODD)
+    assert [row["reason"] for row in rows] == [*expected.reason, ""] and rows[0]["input_reason"] == "mine"
+    counts = {"scored": 80, "empty": 1, "flagged": expected.anomaly.sum(), "expected_by_chance": 4, "shifted": True}
+    assert summary.items() >= counts.items() and f"Threshold: {summary['threshold']!r}" in printed
+    cli("score", f"run={run}", "data=a.csv", "false_discovery_rate=0.001", "summary=s.json")
+    assert json.loads(Path("s.json").read_text()).items() >= {"flagged": 0, "threshold": None}.items()
+    assert "run's own files" in cli("score", f"run={run}", "data=a.csv", f"summary={run}/detector.json", fails=True)
+    assert "end in .json" in cli("score", "data=a.csv", "summary=a.csv", fails=True)

@@ -18,10 +18,10 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 import tadl
-from tadl import presets
+from tadl.compute import batching
 from tadl.data.splits import Labelled
-from tadl.encoders import batching
-from tadl.experiments.evaluation import Evaluation
+from tadl.settings import presets
+from tadl.workflows.evaluation import Evaluation
 
 pytestmark = pytest.mark.xdist_group("contract")
 SMALL = {
@@ -85,10 +85,10 @@ def test_an_unknown_option_is_named_before_training(name):
 def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name):
     """Leave-one-out scores are checked against refits in test_calibration.py."""
     detector = fitted(name)
-    if not detector.pipeline.most_left_out:
-        unseen = sorted(set(NORMAL) - set(detector.pipeline.normal.texts))
-        assert_same(detector.reference_, np.sort(detector.decision_function(unseen)))
-    assert ks_2samp(detector.reference_, detector.decision_function(FRESH)).pvalue > 0.001
+    if not detector.pipeline_.can_leave_out:
+        unseen = sorted(set(NORMAL) - set(detector.reference_.passages.texts))
+        assert_same(detector.reference_.scores_, np.sort(detector.decision_function(unseen)))
+    assert ks_2samp(detector.reference_.scores_, detector.decision_function(FRESH)).pvalue > 0.001
 
 
 @every_model
@@ -182,4 +182,4 @@ def test_moved_folders_give_the_same_results_in_a_new_process(tmp_path):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("name", ["date", "cvdd", "lunar", "ae"])
 def test_networks_live_on_the_gpu(name):
-    assert fitted(name).pipeline.model_.device.type == "cuda"
+    assert fitted(name).pipeline_.model_.device.type == "cuda"

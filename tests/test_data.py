@@ -1,13 +1,16 @@
 """Named data sets and their splits."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import ODD, TICKETS, needs_corpora, word_salad, write_csv
+from sklearn.datasets import _twenty_newsgroups as scikit_learns
 
-from tadl import presets
+from tadl.data import newsgroups
 from tadl.data.splits import load_split
-from tadl.experiments.config import configure
-from tadl.text import clean
+from tadl.settings import presets
+from tadl.settings.config import configure
+from tadl.text.cleaning import clean
 
 
 def split(cleaning=None, **overrides):
@@ -139,3 +142,11 @@ def test_the_french_path(cli):
         "out=run",
     )
     assert pd.read_json("run/metrics.json", typ="series").auroc > 0.8
+
+
+def test_newsgroup_posts_are_stripped_as_scikit_learn_strips_them():
+    random = np.random.default_rng(0)
+    lines = ["", " ", "--", " -- ", "a line", "> quoted", "| too", "Ann writes:", "In article 5", "she said: no", "- x"]
+    posts = [f"Subject: hi\n\n{chr(10).join(random.choice(lines, random.integers(9)))}" for _ in range(500)]
+    bodies = map(scikit_learns.strip_newsgroup_footer, map(scikit_learns.strip_newsgroup_header, posts))
+    assert newsgroups.bodies(pd.Series(posts)).tolist() == [*map(scikit_learns.strip_newsgroup_quoting, bodies)]

@@ -6,13 +6,14 @@ import pytest
 from conftest import ODD, TICKETS, clusters, word_salad
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import tadl
-from tadl import windows
-from tadl.ranking import score_within
-from tadl.text import WORD
+from tadl.pipeline import Pipeline
+from tadl.text.passages import cut
+from tadl.text.words import WORD
 
 
 def auroc(detector, normal, odd):
@@ -51,6 +52,12 @@ def test_a_timestamp_does_not_change_a_score(run, stamp):
         (lambda: tadl.Detector().fit(["a" * 2_000_001]), "over 2,000,000 characters"),
         (lambda: tadl.Detector("knn", "none").fit([[1, 2], [np.nan, 0]]), "position 1 is not finite"),
         (lambda: tadl.Detector("knn", "none").fit(np.eye(30)).predict(np.eye(3)), "3 columns, but the fit had 30"),
+        (lambda: tadl.Detector("knn", "none").fit(np.eye(30) * 1j), "matrix of real numbers"),
+        (lambda: tadl.Detector("knn", "none").fit(np.full((30, 2), {})), "matrix of real numbers"),
+        (lambda: tadl.Detector("knn", "none").fit(np.ones((30, 0))), "matrix of real numbers"),
+        (lambda: tadl.Detector("knn", "none").fit(np.eye(30)).predict(np.ones(30)), "matrix of real numbers"),
+        (lambda: tadl.Detector("knn", "none").fit(np.ones((1, 3))), "and there are 1"),
+        (lambda: tadl.Detector("knn", "none").fit(sparse.eye_array(100_000)), "too large to make dense"),
         (lambda: tadl.Detector("knn").fit(TICKETS, anomalies=ODD), "need model=fusion"),
         (lambda: tadl.Detector("knn").fit(TICKETS, unlabelled=ODD), "needs model=fusion"),
         (lambda: tadl.Detector("knn", calibration=0).fit(TICKETS).predict(ODD), "scores only"),
@@ -67,7 +74,7 @@ def test_names_and_objects_share_their_defaults():
 
 @given(st.text("ab .\n", min_size=1, max_size=400), st.integers(1, 30))
 def test_passages_cover_every_word_once(text, window):
-    spans = windows.cut(text, [match.span() for match in WORD.finditer(text)], window)
+    spans = cut(text, [match.span() for match in WORD.finditer(text)], window)
     assert [word for start, end in spans for word in WORD.findall(text[start:end])] == WORD.findall(text)
 
 
@@ -132,36 +139,37 @@ def test_anomalies_in_the_training_text_are_listed_as_suspects():
 @pytest.mark.parametrize("model", ["gmm", "ocsvm"])
 def test_a_file_ranks_itself_as_a_clean_fit_would_and_copies_do_not_hide_each_other(model):
     odd, normal = clusters(400, seed=1)[1][:8] * 2, clusters(400)[0]
-    scores = score_within(tadl.Detector(model, "none"), np.r_[normal, np.tile(odd, (6, 1))])
+    scores = tadl.rank(np.r_[normal, np.tile(odd, (6, 1))], model=model, encoder="none").score.to_numpy()
     clean = tadl.Detector(model, "none", calibration=0).fit(normal)
     assert spearmanr(scores[:408], clean.decision_function(np.r_[normal, odd])).statistic > 0.95
     assert scores[400:].min() > np.quantile(scores[:400], 0.99)
-    np.testing.assert_array_equal(scores[:408], score_within(tadl.Detector(model, "none"), np.r_[normal, odd]))
+    np.testing.assert_array_equal(scores[:408], tadl.rank(np.r_[normal, odd], model=model, encoder="none").score)
 
 
-def test_no_text_is_ranked_by_a_fit_that_saw_it_or_a_near_copy(monkeypatch):
-    fit, score, judged = tadl.OCSVM.fit, tadl.Detector.decision_function, []
+@pytest.mark.parametrize("judge", [tadl.rank, lambda texts, model: tadl.Detector(model).fit(texts).decision_scores_])
+def test_no_text_is_judged_by_a_fit_that_saw_it_or_a_near_copy(judge, monkeypatch):
+    fit, score, judged = tadl.OCSVM.fit, Pipeline.score, []
 
     def noting_fit(self, batch, context):
         self.seen = {text.rstrip("!") for text in batch.texts}
         fit(self, batch, context)
 
     def checking_score(self, texts):
-        assert not self.pipeline.model_.seen & {text.rstrip("!") for text in texts}
+        assert not self.model_.seen & {text.rstrip("!") for text in texts}
         judged.extend(texts)
         return score(self, texts)
 
     monkeypatch.setattr(tadl.OCSVM, "fit", noting_fit)
-    monkeypatch.setattr(tadl.Detector, "decision_function", checking_score)
+    monkeypatch.setattr(Pipeline, "score", checking_score)
     texts = [*TICKETS[:100], *(text + "!" * count for text in ODD[:5] for count in range(1, 4))]
-    score_within(tadl.Detector("ocsvm"), texts)
-    assert sorted(judged) == sorted(texts)
+    judge(texts, model="ocsvm")
+    assert set(judged) == set(texts)
 
 
 def test_tickets_are_ranked_below_odd_texts():
-    scores = score_within(tadl.Detector(), TICKETS + ODD[5:10] * 6)
+    scores = tadl.rank(TICKETS + ODD[5:10] * 6).score
     assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > 0.95
-    np.testing.assert_array_equal(scores[: len(TICKETS) + 5], score_within(tadl.Detector(), TICKETS + ODD[5:10]))
+    np.testing.assert_array_equal(scores[: len(TICKETS) + 5], tadl.rank(TICKETS + ODD[5:10]).score)
 
 
 @pytest.mark.parametrize("in_batch", [True, False])

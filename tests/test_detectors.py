@@ -18,8 +18,8 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import tadl
+from tadl.compute.neighbours import Index
 from tadl.models import ocsvm
-from tadl.neighbours import Index
 
 TRAIN, _ = clusters(600)
 TEST = np.concatenate(clusters(400, seed=1))
@@ -124,10 +124,10 @@ def test_the_search_is_exact_at_any_tile_size_and_offset(rows, k, tile, offset):
     np.testing.assert_allclose(distances, np.sort(cdist(queries, bank))[:, :k], rtol=1e-3)
 
 
-def test_the_search_passes_over_a_family():
-    families = np.arange(len(TRAIN)) // 3
-    _, rows = Index().fit(TRAIN, families).search_own(np.arange(len(TRAIN)), 5)
-    expected = np.where(families[:, None] == families, np.inf, cdist(TRAIN, TRAIN)).argsort(1)[:, :5]
+def test_the_search_passes_over_a_group():
+    groups = np.arange(len(TRAIN)) // 3
+    _, rows = Index().fit(TRAIN, groups).search_own(np.arange(len(TRAIN)), 5)
+    expected = np.where(groups[:, None] == groups, np.inf, cdist(TRAIN, TRAIN)).argsort(1)[:, :5]
     np.testing.assert_array_equal(rows, expected)
 
 

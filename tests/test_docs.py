@@ -67,7 +67,7 @@ def test_the_guide_adds_a_method_and_a_data_set(tmp_path):
     script = (
         "import tadl; from tadl.cli import main\n"
         "assert main(['train', 'model=centroid', 'model.norm=1', 'data=tickets', 'out=run']) == 0\n"
-        "assert isinstance(tadl.load('run').pipeline.model_, tadl.Centroid)"
+        "assert isinstance(tadl.load('run').pipeline_.model_, tadl.Centroid)"
     )
     subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"TADL_DATA_DIR": "sets"})
     assert pd.read_json(tmp_path / "run/metrics.json", typ="series").auroc > 0.8

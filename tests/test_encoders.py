@@ -14,11 +14,12 @@ from sentence_transformers.sentence_transformer import modules
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import tadl
-from tadl import cache, hardware, hub, presets
-from tadl.encoders import arithmetic
+from tadl.compute import arithmetic, hardware
 from tadl.encoders.transformer import Transformer
-from tadl.language import languages
-from tadl.text import words
+from tadl.settings import presets
+from tadl.storage import cache, hub
+from tadl.text.language import languages
+from tadl.text.words import words
 
 TEXTS = TICKETS[:20] + ODD[:10]
 THAI = ["ตั้งปลุกตอนเจ็ดโมงเช้าวันพรุ่งนี้", "วันนี้อากาศเป็นอย่างไรบ้าง", "เปิดเพลงโปรดของฉันหน่อย"]
@@ -57,10 +58,10 @@ def test_int8_gives_the_same_numbers_on_a_machine_without_its_kernels(monkeypatc
 
 def test_a_transform_gets_float32_and_the_arithmetic_is_saved(tmp_path, monkeypatch):
     monkeypatch.setattr(arithmetic, "fastest", lambda: "int8")
-    assert tadl.Detector("knn", transform="zca").fit(TICKETS).pipeline.encoder_.precision_ == "float32"
+    assert tadl.Detector("knn", transform="zca").fit(TICKETS).pipeline_.encoder_.precision_ == "float32"
     tadl.Detector("knn").fit(TICKETS).save(tmp_path)
     monkeypatch.undo()
-    encoder = tadl.load(tmp_path).pipeline.encoder_
+    encoder = tadl.load(tmp_path).pipeline_.encoder_
     assert encoder.precision_ == "int8" and len(encoder.revision_) == 40
 
 
@@ -213,7 +214,7 @@ def test_fasttext_is_repeatable_small_and_takes_newlines(tmp_path, monkeypatch):
         for space in (" ", "\n")
     )
     np.testing.assert_array_equal(first.decision_function(TEXTS), second.decision_function(TEXTS))
-    assert first.pipeline.encoder_.guess("reordering").any()
+    assert first.pipeline_.encoder_.guess("reordering").any()
     first.save(tmp_path)
     assert (tmp_path / "arrays.safetensors").stat().st_size < 100_000
 
@@ -267,6 +268,6 @@ def test_a_text_with_no_known_word_scores_finite_and_high(model, encoder):
 @pytest.mark.parametrize("name", ["date", "electra"])
 def test_ocsvm_on_learnt_representations(name, tmp_path):
     detector = tadl.Detector("ocsvm", name, trainer={"max_steps": 3}).fit(TICKETS)
-    assert (detector.pipeline.encoder_.model_.rmd_weight == 0) == (name == "electra")
+    assert (detector.pipeline_.encoder_.model_.rmd_weight == 0) == (name == "electra")
     detector.save(tmp_path)
     np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(ODD), detector.decision_function(ODD))

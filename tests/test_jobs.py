@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,14 @@ from conftest import ODD, ROOT
 from wandb.proto import wandb_internal_pb2
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
-from tadl import presets
 from tadl.cli import main
 from tadl.encoders.transformer import Transformer
-from tadl.experiments import cluster, jobs, suite, tables
-from tadl.experiments.config import configure, parse
-from tadl.experiments.runs import new_detector
+from tadl.experiments import cluster, jobs, plan, tables
+from tadl.settings import presets
+from tadl.settings.config import configure
+from tadl.settings.overrides import parse
+from tadl.settings.parts import PARTS
+from tadl.workflows.runs import new_detector
 
 GRID = ["train", "-m", "model=knn,lof", "model.k=0,3", "encoder=tfidf"]
 
@@ -161,6 +164,15 @@ def test_a_cluster_by_address_finds_relative_paths_and_sends_its_runs_back(cli, 
     assert Path(results.run[0]).is_relative_to(tmp_path / "grid") and not list(elsewhere.iterdir())
 
 
+def test_a_local_ray_starts_no_api_server(monkeypatch):
+    """That server would ask cloud metadata addresses where it runs."""
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+    script = HEAD.replace("ray.get_runtime_context().gcs_address", "*map(psutil.Process.cmdline, children())")
+    script = f"import ray, psutil\nchildren = psutil.Process().children{script}"
+    started = subprocess.check_output([sys.executable, "-c", script], input="", text=True)
+    assert "gcs_server" in started and "dashboard.py" not in started
+
+
 def test_workers_get_the_hub_and_wandb_but_no_gpu_that_they_did_not_ask_for(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("HF_TOKEN", "WANDB_API_KEY", "TADL_DATA_DIR", "HF_HUB_CACHE", "AWS_SECRET"):
@@ -189,8 +201,8 @@ def test_a_job_runs_again_when_its_code_or_corpus_changes_and_only_then(tmp_path
     changed_by("notes.txt")
     assert changed_by("tadl/models/lof.py") == [True, False, False]
     assert changed_by("tadl/training.py") == [False, False, True]
-    assert changed_by("tadl/experiments/report.py") == [False] * 3
-    assert changed_by("tadl/encoders/batching.py") == changed_by("sets/agnews/test.parquet") == [True] * 3
+    assert changed_by("tadl/web/report.py") == [False] * 3
+    assert changed_by("tadl/compute/batching.py") == changed_by("sets/agnews/test.parquet") == [True] * 3
 
 
 def test_a_damaged_result_is_run_again(cli):
@@ -265,22 +277,22 @@ def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, mon
     ]
 
     def result(self, job):
-        if (key := (job.config["data"].get("clean"), str([job.config[part] for part in presets.PARTS]))) not in built:
+        if (key := (job.config["data"].get("clean"), str([job.config[part] for part in PARTS]))) not in built:
             built.add(key)
             new_detector(job.config)
         return {"status": "done", "train_rows": 9, "test_rows": 9, "median_words": 9} | dict(
             zip(figures, random.random(8), strict=True)
         )
 
-    points = suite._points
+    def is_sampled(point):
+        """The first seed. Of a large grid, a third, with each job's other transforms."""
+        key = repr([(key, value) for key, value in point.overrides.items() if not key.startswith("transform")])
+        is_large = point.labels.get("grid") in ("mteb", "vectors")
+        return point.overrides.get("seed", 0) == 0 and (not is_large or zlib.crc32(key.encode()) % 3 == 0)
+
+    points = plan.grid_points
     monkeypatch.setattr(jobs.Runner, "result", result)
-    monkeypatch.setattr(
-        suite,
-        "_points",
-        lambda *arguments: [point for point in points(*arguments) if point[0].get("seed", 0) == 0][
-            :: 1 if name == "quick" else 3
-        ],
-    )
+    monkeypatch.setattr(plan, "grid_points", lambda *arguments: [*filter(is_sampled, points(*arguments))])
     cli("benchmark", f"suite={name}")
     spec, page = presets.load("suite", name), Path("results/results.md").read_text()
     assert all(f"## {table['title']}" in page for table in spec["tables"] if not table.get("rank_test"))

@@ -17,11 +17,13 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
 import tadl
-from tadl import hardware, hub, presets
+from tadl.compute import arithmetic, batching, hardware
 from tadl.data import corpora
-from tadl.encoders import arithmetic, batching, vector_file
-from tadl.experiments.config import data_config
+from tadl.encoders import vector_file
 from tadl.models import prompt
+from tadl.settings import presets
+from tadl.settings.config import data_config
+from tadl.storage import hub
 
 TEXTS = TICKETS[:20] + ODD[:10]
 
@@ -42,7 +44,7 @@ def test_prompts_and_padding_equal_sentence_transformers(pooling, include_prompt
 
 def test_a_prompt_is_taken_as_typed(cli):
     cli("train", "encoder=minilm", "encoder.prompt=query: ", "out=run")
-    assert tadl.load("run").pipeline.encoder_.prompt_ == "query: "
+    assert tadl.load("run").pipeline_.encoder_.prompt_ == "query: "
 
 
 def test_a_gpu_gets_few_batches_with_little_padding():
@@ -93,10 +95,12 @@ def test_a_causal_model_gives_logits_only_where_a_text_ends():
 
 
 def test_changed_private_kernels_fall_back_on_public_ones(monkeypatch):
-    expected = tadl.Detector("knn", "none").fit(clusters(100)[0]).reference_
+    expected = tadl.Detector("knn", "none").fit(clusters(100)[0]).reference_.scores_
     monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace(), raising=False)
     monkeypatch.setattr(hardware, "has_onednn", hardware.has_onednn.__wrapped__)
-    np.testing.assert_allclose(tadl.Detector("knn", "none").fit(clusters(100)[0]).reference_, expected, rtol=1e-5)
+    np.testing.assert_allclose(
+        tadl.Detector("knn", "none").fit(clusters(100)[0]).reference_.scores_, expected, rtol=1e-5
+    )
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that cannot use a GPU")

@@ -221,7 +221,7 @@ def test_no_text_stays_in_a_run_that_is_replaced_without_it(how, cli):
 def test_what_one_text_alone_holds_cannot_be_read_back(tmp_path):
     secret = "密码是青龙白虎 pin 4096-XQZJ"
     tadl.Detector(encoder="minilm", keep_text=False).fit([secret, *TICKETS]).save(tmp_path)
-    keys = tadl.load(tmp_path).pipeline.model_.surprises_["form"].counts_[0].keys_
+    keys = tadl.load(tmp_path).pipeline_.model_.views_["form"].counts_[0].keys_
     triples = ["".join(chr(key >> shift & 0x1FFFFF) for shift in (42, 21, 0)) for key in keys.tolist()]
     assert triples == sorted(triples) and "ord" in triples
     assert not {"密码是", "青龙白", "096", "XQZ"} & set(triples)
@@ -233,7 +233,7 @@ def test_a_bag_of_words_is_not_spelt_out(model, encoder, tmp_path):
     private.save(tmp_path)
     assert "parcel" not in (tmp_path / "detector.json").read_text()
     rows = [len(array) for array in load_file(tmp_path / "arrays.safetensors").values() if array.ndim == 2]
-    assert (len(kept.pipeline.normal) in rows) == (model == "knn")
+    assert (len(kept.reference_.passages) in rows) == (model == "knn")
     np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(ODD), kept.decision_function(ODD))
 
 

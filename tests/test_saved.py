@@ -12,9 +12,10 @@ import torch
 from conftest import ODD, TICKETS, clusters
 
 import tadl
-from tadl import presets
-from tadl.component import Component, _settings_of
+from tadl.component import Component, settings_of
 from tadl.models import Model
+from tadl.models.fusion.views import VIEWS
+from tadl.settings import parts, presets
 from tadl.storage import registry
 from tadl.storage.migrations import FORMAT, default_settings
 
@@ -46,9 +47,10 @@ def test_the_registry_and_the_format_know_every_class_and_setting():
         import_module(module.name)
     ours = {cls for cls in registry._descendants(Component) if cls.__module__.startswith("tadl.")}
     bases = {base for cls in ours for base in cls.__bases__}
-    assert {registry.class_named(name) for name in registry.CLASSES} == ours - bases
-    for cls in ours - bases:
-        assert default_settings(cls, FORMAT).keys() == _settings_of(cls).keys()
+    registered = {registry.class_named(name) for name in registry.CLASSES}
+    assert registered == ours - bases - (set(VIEWS.values()) - registered)  # a view is found by its file too
+    for cls in registered:
+        assert default_settings(cls, FORMAT).keys() == settings_of(cls).keys()
 
 
 def edited(folder, tmp_path, edit):
@@ -62,8 +64,8 @@ def edited(folder, tmp_path, edit):
 @pytest.mark.parametrize(("version", "distrust"), [(1, 0.1), (FORMAT, 0)])
 def test_a_missing_setting_has_its_formats_value_and_not_todays(version, distrust, tmp_path, monkeypatch):
     folder = edited(SAVED / f"format{version}/fusion", tmp_path, lambda model: model["settings"].clear())
-    monkeypatch.setitem(presets.declaring(tadl.Fusion), "k", 3)
-    model = tadl.load(folder).pipeline.model_
+    monkeypatch.setitem(parts.declaring(tadl.Fusion), "k", 3)
+    model = tadl.load(folder).pipeline_.model_
     assert tadl.Fusion().k == 3 and (model.k, model.distrust) == (32, distrust)
 
 
@@ -71,7 +73,7 @@ def test_a_missing_setting_has_its_formats_value_and_not_todays(version, distrus
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda model: model["state"].update(handicap_=model["state"].pop("handicaps_")),
+        lambda model: model["state"].update(left_over_=model["state"].pop("left_out_")),
         lambda model: model["state"]["scales_"].update(meening=model["state"]["scales_"].pop("meaning")),
         lambda model: model["settings"].update(kk=model["settings"].pop("k")),
         lambda model: model.update(stat=model.pop("state")),
@@ -91,7 +93,7 @@ def test_a_changed_value_is_damage(tmp_path):
 def test_a_format_1_detector_adapts_and_loses_the_order_of_its_text():
     detector = tadl.load(SAVED / "format1/fusion")
     assert detector.adapt(TICKETS[100:] + ODD).predict(ODD).mean() > 0.5
-    assert (np.diff(detector.pipeline.model_.surprises_["form"].counts_[0].keys_) > 0).all()
+    assert (np.diff(detector.pipeline_.model_.views_["form"].counts_[0].keys_) > 0).all()
 
 
 class GMM(Model):
@@ -111,20 +113,20 @@ def test_a_users_class_stays_itself(tmp_path):
     rows, detector = clusters(100)[0], tadl.Detector(GMM(), "none")
     detector.fit(rows).save(tmp_path)
     loaded = tadl.load(tmp_path)
-    assert type(loaded.pipeline.model_) is GMM and loaded.pipeline.model_.regularisation == 7
-    assert type(tadl.load(SAVED / "format1/gmm").pipeline.model_) is tadl.GMM
+    assert type(loaded.pipeline_.model_) is GMM and loaded.pipeline_.model_.regularisation == 7
+    assert type(tadl.load(SAVED / "format1/gmm").pipeline_.model_) is tadl.GMM
     np.testing.assert_array_equal(loaded.decision_function(rows), detector.decision_function(rows))
 
 
 def test_a_users_class_in_format_1_is_known_by_its_state(tmp_path):
     folder = edited(SAVED / "format1/gmm", tmp_path, lambda model: model.update(state={"centre_": 0}))
-    assert type(tadl.load(folder).pipeline.model_) is GMM
+    assert type(tadl.load(folder).pipeline_.model_) is GMM
 
 
 def test_a_class_that_moves_keeps_its_saved_name(monkeypatch):
     monkeypatch.setattr("tadl.models.lof.Renamed", type("Renamed", (tadl.LOF,), {}), raising=False)
     monkeypatch.setitem(registry.CLASSES, "LOF", "tadl.models.lof.Renamed")
-    assert type(tadl.load(SAVED / "format1/lof").pipeline.model_).__name__ == "Renamed"
+    assert type(tadl.load(SAVED / "format1/lof").pipeline_.model_).__name__ == "Renamed"
 
 
 def test_a_setting_with_no_default_and_state_that_cannot_be_saved_are_named(tmp_path):
@@ -134,7 +136,7 @@ def test_a_setting_with_no_default_and_state_that_cannot_be_saved_are_named(tmp_
     with pytest.raises(tadl.TadlError, match="radius has no default"):
         Needy()
     detector = tadl.Detector(Needy(radius=1), "none").fit(clusters(100)[0])
-    detector.pipeline.model_.seen_ = {1, 2}
+    detector.pipeline_.model_.seen_ = {1, 2}
     with pytest.raises(tadl.TadlError, match="Needy.seen_, which holds a set"):
         detector.save(tmp_path / "run")
     assert not list(tmp_path.iterdir())

@@ -18,7 +18,7 @@ from tadl.data import formats
 from tadl.data.layout import as_text, distinct_names
 from tadl.data.reader import open_table
 from tadl.data.writer import SUFFIXES, write_rows
-from tadl.experiments.config import data_config
+from tadl.settings.config import data_config
 
 AWKWARD = ["comment", "text", "Cancel order", "Thanks", "NA", '"my card is late', 'a screen of 27"', "a, b; c | d"]
 AWKWARD += ["Zoë's café", "Order_x0020_Date", "<r>bold</r>", "007", ""]

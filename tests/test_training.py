@@ -14,7 +14,7 @@ from conftest import ODD, ROOT, TICKETS, clusters, read_csv
 from scipy.stats import spearmanr
 
 import tadl
-from tadl.encoders.batching import map_by_length
+from tadl.compute.batching import map_by_length
 from tadl.models import Model
 from tadl.models.ae import AutoEncoder
 from tadl.models.cvdd import Contexts
@@ -78,7 +78,7 @@ def test_dates_learned_generator_is_trained(monkeypatch):
         initial.append(self.net.generator.generator_predictions.dense.weight.clone())
 
     monkeypatch.setattr(DATE, "initialise", record)
-    model = tadl.Detector(tadl.DATE(**TINY_DATE, generator="learned", weight_decay=0)).fit(TICKETS).pipeline.model_
+    model = tadl.Detector(tadl.DATE(**TINY_DATE, generator="learned", weight_decay=0)).fit(TICKETS).pipeline_.model_
     assert not torch.equal(model.net.generator.generator_predictions.dense.weight.cpu(), initial[0])
 
 
@@ -93,7 +93,7 @@ def test_cvdd_masks_its_padding_and_names_its_contexts():
     network.vectors.data.normal_()
     real = torch.tensor([[True] * 3 + [False] * 2])
     torch.testing.assert_close(network(tokens, real)[0], network(tokens[:, :3], real[:, :3])[0])
-    contexts = tadl.Detector(tadl.CVDD(heads=2)).fit(TICKETS).pipeline.model_.context_words_
+    contexts = tadl.Detector(tadl.CVDD(heads=2)).fit(TICKETS).pipeline_.model_.context_words_
     assert [len(top) for top in contexts] == [10, 10] and "order" in contexts[0] + contexts[1]
 
 
@@ -115,7 +115,9 @@ def test_two_processes_come_within_seed_noise_and_see_each_row_once(model, encod
         return detector.fit(TICKETS[:190], workdir=tmp_path)
 
     one, two, reseeded = fit(1, seed=0), fit(2, seed=0), fit(1, seed=1)
-    assert two.pipeline.normal.texts == one.pipeline.normal.texts and len(two.reference_) == len(one.reference_)
+    assert two.reference_.passages.texts == one.reference_.passages.texts and len(two.reference_.scores_) == len(
+        one.reference_.scores_
+    )
     scores = [each.decision_function(TICKETS[190:] + ODD) for each in (one, two, reseeded)]
     _, with_two, with_reseeded = spearmanr(scores, axis=1).statistic[0]
     assert with_two > max(0.5, with_reseeded)
@@ -154,7 +156,7 @@ def test_two_processes_take_the_steps_of_one_even_under_slurm(tmp_path, monkeypa
     one, two = (
         tadl.Detector(Line(notes=str(tmp_path)), "none", trainer={"devices": devices, "accelerator": "cpu"})
         .fit(clusters(200)[0])
-        .pipeline.model_.net.weight
+        .pipeline_.model_.net.weight
         for devices in (1, 2)
     )
     torch.testing.assert_close(two, one, atol=1e-4, rtol=0)

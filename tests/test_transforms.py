@@ -5,9 +5,9 @@ from conftest import clusters
 from sklearn.decomposition import PCA
 
 import tadl
-from tadl import presets
 from tadl.component import Context, build
-from tadl.statistics import anisotropy
+from tadl.compute.statistics import anisotropy
+from tadl.settings import presets
 
 ROWS = clusters(400)[0] + 5
 
@@ -43,7 +43,7 @@ def test_few_wide_rows_stay_finite_and_scoring_changes_nothing(name, tmp_path):
     options = {"transform.epochs": 2} if name == "flow" else {}
     detector = tadl.Detector("knn", "none", name, calibration=0, **options).fit(train)
     first = detector.decision_function(unseen)
-    assert np.abs(detector.pipeline.transform_.transform(unseen)).max() < 100
+    assert np.abs(detector.pipeline_.transform_.transform(unseen)).max() < 100
     detector.decision_function(unseen * 50)
     detector.save(tmp_path)
     np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(unseen), first)

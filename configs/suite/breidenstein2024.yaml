@@ -37,6 +37,7 @@ grids:
       cvdd: {model: cvdd_paper, model.heads: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}
   - <<: *vectors
     data: rncp
+    specific: true  # to this data set, so it is left out when the suite runs on other data
     vectors:
       FT_D: {encoder: fasttext, encoder.corpus: all}
       FT_C: {encoder: fasttext}
@@ -117,6 +118,7 @@ tables:
       linear FT_Large: [77.8, 74.8, 92.1, 83.3, 78.9, 63.8, 58.6, 63.4, 67.2, 57.2]
       cvdd FT_Large: [87.9, 83.4, 95.7, 81.8, 73.7, 74.0, 71.4, 60.5, 77.9, 58.2]
   - title: RNCP by class
+    specific: true
     where: {grid: [defaults, vectors], data: rncp, name: [DATE, linear FT_D]}
     rows: [name]
     columns: normal_class

@@ -35,12 +35,13 @@ grids:
       ocsvm: {model: ocsvm, model.max_rows: null}
   - {grid: default, data: *tasks, data.language: each, encoder: auto, method: fusion, model: fusion}
   - grid: adbench
+    specific: true  # to these data sets, so it is left out when the suite runs on other data
     data: &adbench
       [nlp_adbench_agnews, nlp_adbench_bbc, nlp_adbench_n24news, nlp_adbench_email, nlp_adbench_sms, nlp_adbench_movie, nlp_adbench_yelp]
     encoder: [xlmr, e5, qwen3, qwen3_embedding, llama]
     encoder.truncate: true
     method: {lunar: *lunar}
-  - {grid: adbench, data: *adbench, encoder: auto, method: fusion, model: fusion}
+  - {grid: adbench, specific: true, data: *adbench, encoder: auto, method: fusion, model: fusion}
 tables:
   - title: Encoders and detectors by family
     where: {grid: [mteb, default], transform: [none, zca]}
@@ -89,6 +90,7 @@ tables:
       llama toxicity none: [68.0, 62.9, 77.9, 85.4, 62.1, 55.7, 55.3]
       llama toxicity zca: [85.0, 85.2, 85.1, 85.3, 85.0, 84.1, 85.0]
   - title: Intent by language
+    specific: true
     where: {grid: [mteb, default], family: intent, encoder: [xlmr, e5, auto], transform: [none, zca]}
     rows: [encoder, language, transform]
     columns: method

@@ -1,5 +1,5 @@
-# Every model family on three small tasks, in minutes.
-description: Every model family on three small tasks, at most 1,000 texts a split.
+# Every kind of model on three small tasks, in minutes.
+description: Every kind of model on three small tasks, at most 1,000 texts a split.
 base:
   data.limit: 1000
 grids:
@@ -26,6 +26,7 @@ grids:
       lsa: {model: lsa}
       tonmf: {model: tonmf}
   - task: tickets
+    specific: true  # to this data set, so it is left out when the suite runs on other data
     method: prompt
     data: sample
     model: prompt

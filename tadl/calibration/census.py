@@ -11,62 +11,63 @@ import numpy as np
 import pandas as pd
 
 from tadl.batch import Documents, select
-from tadl.calibration.families import find_families, fingerprints, first_rows, recurs, totals
+from tadl.calibration.duplicates import first_rows, near_duplicate_groups, recurs, totals
 from tadl.calibration.templates import Templates
 from tadl.calibration.verdicts import Verdicts
+from tadl.storage.hashes import fingerprints
 
-MANY = 5  # occurrences that make a text or template familiar
-MOST_COPIES = 9  # of a whole file. With more, the user has given each of its texts many times
+FAMILIAR = 5  # occurrences that make a text or template familiar
+MOST_FILE_COPIES = 9  # of a whole file. With more, the user has given each of its texts many times
 # Known anomalies condemn their template, unless its normal texts outnumber them so far, or are such a share of all.
 OUTVOTING_RATIO, OUTVOTING_SHARE = 50, 0.1
-ENOUGH_FAMILIES = 100  # to set a threshold without the help of familiar ones
+DOMINANT = 5  # times the size of the typical group, beyond which a familiar group says nothing of new text
+ENOUGH_GROUPS = 100  # to set a threshold without the help of those
 
 
 @dataclass
 class Census:
-    """Each array has an entry for each distinct text, except `copies`."""
+    """Each array has an entry for each distinct normal text, except `entries`."""
 
     rows: np.ndarray  # where the text first stands among those given
-    copies: np.ndarray  # for each text given, its entry here; -1 if it is a known anomaly
+    entries: np.ndarray  # for each text given, its entry here; -1 if it matches a known anomaly
     counts: np.ndarray  # its occurrences, in one copy of the file
     support: np.ndarray  # the occurrences of its template, or 0 if a known anomaly follows that too
     recurring: np.ndarray  # whether its template is a good part of the file, as a log's heartbeat is
-    families: np.ndarray
+    groups: np.ndarray  # equal for near-duplicates
     verdicts: Verdicts
 
     @classmethod
     def of(cls, given: Documents, anomalies: Documents | None = None, timestamps: bool = False) -> "Census":
+        """`timestamps` says whether they tell two texts of one template apart."""
         if not len(given):
             return cls.without_repeats(0)
-        own_keys = fingerprints(given)
-        copies, rows = pd.factorize(own_keys)[0], first_rows(own_keys)
-        occurrences = np.bincount(copies)
+        text_keys = fingerprints(given)
+        distinct_of_given, rows = pd.factorize(text_keys)[0], first_rows(text_keys)
+        occurrences = np.bincount(distinct_of_given)
         file_copies = np.gcd.reduce(occurrences)
-        counts, documents = occurrences // file_copies, select(given, rows)
+        counts, distinct = occurrences // file_copies, select(given, rows)
 
-        templates = Templates(timestamps=timestamps).fit(documents, counts)
-        keys = templates.keys(documents)
-        support = totals(keys, counts if file_copies <= MOST_COPIES else occurrences)
-        anomalous = np.empty(0, np.int64)
+        templates = Templates(timestamps=timestamps).fit(distinct, counts)
+        template_keys = templates.keys(distinct)
+        support = totals(template_keys, counts if file_copies <= MOST_FILE_COPIES else occurrences)
+        anomalous_keys = np.empty(0, np.int64)
         if anomalies is not None:
-            their_keys = templates.keys(anomalies)
-            normal_texts = pd.Series(counts).groupby(keys).sum().reindex(their_keys, fill_value=0).to_numpy()
-            bad_texts = totals(their_keys)
-            upheld = normal_texts <= np.minimum(OUTVOTING_RATIO * bad_texts, OUTVOTING_SHARE * counts.sum())
-            anomalous = np.concatenate([fingerprints(anomalies), their_keys[upheld]])
-            support[np.isin(keys, their_keys)] = 0
+            their_templates = templates.keys(anomalies)
+            condemned = _condemned(their_templates, template_keys, counts)
+            anomalous_keys = np.concatenate([fingerprints(anomalies), condemned])
+            support[np.isin(template_keys, their_templates)] = 0
 
-        is_normal = ~np.isin(keys, anomalous) & ~np.isin(own_keys[rows], anomalous)
-        entries = np.where(is_normal, is_normal.cumsum() - 1, -1)
-        rows, counts, support, keys = (each[is_normal] for each in (rows, counts, support, keys))
+        is_normal = ~np.isin(template_keys, anomalous_keys) & ~np.isin(text_keys[rows], anomalous_keys)
+        entry_of_distinct = np.where(is_normal, is_normal.cumsum() - 1, -1)
+        rows, counts, support, template_keys = (each[is_normal] for each in (rows, counts, support, template_keys))
         return cls(
             rows=rows,
-            copies=entries[copies],
+            entries=entry_of_distinct[distinct_of_given],
             counts=counts,
             support=support,
             recurring=recurs(support, counts.sum()),
-            families=find_families(select(given, rows), counts),
-            verdicts=Verdicts.of(templates, keys[support >= MANY], anomalous),
+            groups=near_duplicate_groups(select(given, rows), counts),
+            verdicts=Verdicts.of(templates, template_keys[support >= FAMILIAR], anomalous_keys),
         )
 
     @classmethod
@@ -77,24 +78,38 @@ class Census:
         return cls(rows, rows, ones, ones, np.zeros(size, bool), rows, verdicts)
 
     @property
+    def is_familiar(self) -> np.ndarray:
+        return self.support >= FAMILIAR
+
+    @property
     def is_sure(self) -> np.ndarray:
         """Which texts recur word for word so often that fresh text is sure to bring them back."""
         return self.recurring & recurs(self.counts, self.counts.sum())
 
-    def weights(self, least: int) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def is_disputed(self) -> np.ndarray:
+        """Which of the texts given as normal match a known anomaly."""
+        return self.entries < 0
+
+    def weights(self, least_groups: int) -> tuple[np.ndarray, np.ndarray]:
         """How often each text counts as a new one, and how often as one that comes back.
 
-        At least `least` families keep a weight.
+        At least `least_groups` groups keep a weight.
         """
-        familiar = self.support > MANY  # even with its own row left out
-        members = totals(self.families)
-        # In full, a heartbeat of 96% of the rows would let every other text be flagged. So a family counts once.
-        as_new = np.where(familiar, 1 / members, 1)
+        stays_familiar = self.support > FAMILIAR  # even with its own row left out
+        # In full, a heartbeat of 96% of the rows would let every other text be flagged. So its group counts once.
+        as_new = np.where(stays_familiar, 1 / totals(self.groups), 1)
 
-        # One that is repeated far beyond the rest says nothing of new text, and would only raise the threshold.
-        sizes, firsts = totals(self.families, self.counts), first_rows(self.families)
-        is_mostly_familiar = 2 * totals(self.families, familiar * self.counts) > sizes
-        stands_out = is_mostly_familiar & (sizes > MANY * np.median(sizes[firsts]))
-        if np.count_nonzero(~stands_out[firsts]) >= max(least, ENOUGH_FAMILIES):
-            as_new[stands_out] = 0
-        return as_new, np.where(familiar, 0, self.counts - as_new)
+        sizes, leaders = totals(self.groups, self.counts), first_rows(self.groups)
+        is_mostly_familiar = 2 * totals(self.groups, stays_familiar * self.counts) > sizes
+        is_dominant = is_mostly_familiar & (sizes > DOMINANT * np.median(sizes[leaders]))
+        if np.count_nonzero(~is_dominant[leaders]) >= max(least_groups, ENOUGH_GROUPS):
+            as_new[is_dominant] = 0
+        return as_new, np.where(stays_familiar, 0, self.counts - as_new)
+
+
+def _condemned(their_templates: np.ndarray, template_keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The known anomalies' templates that the normal texts do not outvote."""
+    normal_votes = pd.Series(counts).groupby(template_keys).sum().reindex(their_templates, fill_value=0).to_numpy()
+    most_votes = np.minimum(OUTVOTING_RATIO * totals(their_templates), OUTVOTING_SHARE * counts.sum())
+    return their_templates[normal_votes <= most_votes]

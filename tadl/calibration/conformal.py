@@ -1,4 +1,8 @@
-"""Split-conformal p-values and thresholds, from the scores of normal texts that the fit did not see."""
+"""Split-conformal p-values and thresholds (Vovk et al. 2005; Bates et al. 2023).
+
+They come from the scores of n normal texts that the fit did not see. A new text's p-value is (1 + how many of those
+score at least as high) / (1 + n), so a normal text has a p-value of at most α with a probability of at most α.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,10 +12,14 @@ from scipy.special import bdtrc
 
 from tadl.messages import TadlError
 
+ROUNDING = 1e-9  # so that 0.29 · 100 counts as 29
+THRESHOLD_SIGMAS = 2.5  # how far one detector's true rate may lie above the asked one, in standard errors
+SHIFT_LEVEL = 0.01  # of the binomial test for too many flags
+
 
 def texts_needed(rate: float) -> int:
     """With fewer held-out texts, no p-value can be as small as the rate."""
-    return math.ceil(1 / rate - 1e-9) - 1
+    return math.ceil(1 / rate - ROUNDING) - 1
 
 
 def too_few(rate: float, needed: int, found: int, what: str = "distinct normal texts") -> TadlError:
@@ -25,22 +33,47 @@ def too_few(rate: float, needed: int, found: int, what: str = "distinct normal t
 class Calibration:
     scores: np.ndarray  # rising
 
+    @property
+    def normal_scores(self) -> np.ndarray:
+        return self.scores
+
     def p_values(self, scores: np.ndarray) -> np.ndarray:
-        return (1 + len(self.scores) - np.searchsorted(self.scores, scores)) / (1 + len(self.scores))
+        at_least_as_high = len(self.scores) - np.searchsorted(self.scores, scores)
+        return (1 + at_least_as_high) / (1 + len(self.scores))
 
     def threshold(self, rate: float) -> float:
         """A score is above this exactly when its p-value is at most `rate`."""
         if len(self.scores) < texts_needed(rate):
             raise too_few(rate, texts_needed(rate), len(self.scores), "held-out normal texts")
-        return float(self.scores[-math.floor(rate * (len(self.scores) + 1) + 1e-9)])
+        return float(self.scores[-math.floor(rate * (len(self.scores) + 1) + ROUNDING)])
 
     def is_excessive(self, flagged: int, total: int, rate: float) -> bool:
         """Whether chance, in the batch and in the threshold, cannot explain so many flags."""
-        ceiling = min(1, rate + 2.5 * math.sqrt(rate * (1 - rate) / len(self.scores)))
-        return flagged > 0 and bdtrc(flagged - 1, total, ceiling) < 0.01
+        standard_error = math.sqrt(rate * (1 - rate) / len(self.scores))
+        highest_rate = min(1, rate + THRESHOLD_SIGMAS * standard_error)
+        return bool(flagged > 0 and bdtrc(flagged - 1, total, highest_rate) < SHIFT_LEVEL)
 
 
-def discovery_cutoff(p_values: np.ndarray, rate: float) -> float:
-    """The largest p-value that Benjamini-Hochberg flags, or 0 if it flags none."""
-    rising = np.sort(p_values)
-    return float(rising[rising <= rate * np.arange(1, len(rising) + 1) / max(1, len(rising))].max(initial=0))
+@dataclass
+class MixedCalibration(Calibration):
+    """For texts of which some are of the batch that a detector was adapted to, and so have its hold-out."""
+
+    batch: Calibration
+    in_batch: np.ndarray
+
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
+        return np.where(self.in_batch, self.batch.p_values(scores), super().p_values(scores))
+
+
+class Ranks(Calibration):
+    """For a set that is ranked against itself: a p-value is only the share of the set that scores at least as high."""
+
+    @property
+    def normal_scores(self) -> np.ndarray:
+        return self.scores[:0]  # none is known to be normal
+
+    def p_values(self, scores: np.ndarray) -> np.ndarray:
+        return 1 - np.searchsorted(self.scores, scores) / len(self.scores)
+
+    def threshold(self, rate: float) -> float:
+        return float(self.scores[-1 - math.floor(rate * len(self.scores) + ROUNDING)])

@@ -9,10 +9,13 @@ import numpy as np
 from tadl.batch import sample_rows
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import texts_needed, too_few
-from tadl.calibration.families import first_rows, totals
+from tadl.calibration.duplicates import first_rows, totals
+from tadl.pipeline import Pipeline
 
+# The automatic hold-out is one group in five up to a thousand of them, and one in twenty once that is more.
+ONE_IN, AMPLE, ONE_IN_LARGE = 5, 1000, 20
 MOST_HELD_OUT = 20_000
-UNCALIBRATED_SAMPLE = 128  # texts scored with calibration=0, only to learn how to pool passages
+POOLING_SAMPLE = 128  # texts that a fit with no hold-out scores, only to learn how to pool passages
 
 
 @dataclass
@@ -21,64 +24,79 @@ class HoldOut:
 
     training: np.ndarray
     scored: np.ndarray  # rising
-    drawn: np.ndarray  # those whose scores are the reference, each as often as it counts
+    drawn: np.ndarray  # those whose scores set the threshold, each as often as it counts
     copies: np.ndarray  # extra copies, drawn at the same rate, which are scored as they will be when they come back
     leave_one_out: bool  # whether the scored texts are in `training`, and are each left out in turn
     weights: np.ndarray  # how many normal texts each training text stands for, with its copies
 
 
 def plan_hold_out(
-    census: Census, calibration: Literal["auto"] | float, rate: float, most_left_out: int, seed: int
+    census: Census, pipeline: Pipeline, calibration: Literal["auto"] | float, rate: float, seed: int
 ) -> HoldOut:
-    """`most_left_out` is how many texts the model can score by leave-one-out; 0 if it cannot."""
-    everything, families = np.arange(len(census.rows)), census.families
-    least = least_texts(calibration, rate, most_left_out > 0)
-    # A log may have only a dozen distinct lines. Those that are sure to come back then count for more.
-    missing, is_sure = least - len(first_rows(families)), census.is_sure
-    if len(everything) < 2 or missing > (census.counts[is_sure] - 1).sum():
-        raise too_few(rate, least, least - missing)
-    weights, extra = census.weights(least)
-    if missing > 0:
-        weights[is_sure] += missing / is_sure.sum()
-
+    leave_one_out = calibration == "auto" and pipeline.can_leave_out
+    least_groups = _least_groups(calibration, rate, leave_one_out)
+    as_new, as_copies = _weights(census, least_groups, rate)
+    everything, groups = np.arange(len(census.rows)), census.groups
     if not calibration:
-        sample = sample_rows(len(everything), UNCALIBRATED_SAMPLE, seed)
-        return HoldOut(everything, sample, sample[:0], sample[:0], False, weights)
+        sample, nothing = sample_rows(len(everything), POOLING_SAMPLE, seed), everything[:0]
+        return HoldOut(everything, sample, nothing, nothing, False, as_new)
 
-    family_weights = totals(families, weights)[first_rows(families)]
-    units, needed = max(least, int(np.count_nonzero(family_weights))), texts_needed(rate)
-    leave_one_out = calibration == "auto" and most_left_out > 0
+    leaders = first_rows(groups)
+    group_weights = totals(groups, as_new)[leaders]
+    group_count = max(least_groups, int(np.count_nonzero(group_weights)))
     if leave_one_out:
-        # One draw for a typical family: where all have six members, they are not six times the evidence.
-        draws = max(units, round(weights.sum() / np.median(family_weights[family_weights > 0])))
-        drawn = draw(families, weights, max(needed, min(draws, most_left_out)), seed)
-        others = first_rows(families)[sample_rows(len(family_weights), most_left_out, seed)]  # for the suspects
-        training, scored = everything, np.union1d(drawn, others[weights[others] == 0])
+        # One draw for a typical group: where all have six members, they are not six times the evidence.
+        typical_weight = np.median(group_weights[group_weights > 0])
+        draws = max(group_count, round(as_new.sum() / typical_weight))
+        most = pipeline.model_.most_left_out
+        drawn = draw(groups, as_new, max(texts_needed(rate), min(draws, most or draws)), seed)
+        sampled_leaders = leaders[sample_rows(len(leaders), most, seed)]
+        weightless = sampled_leaders[as_new[sampled_leaders] == 0]  # which may still be suspects
+        training, scored = everything, np.union1d(drawn, weightless)
     else:
-        automatic = max(needed, min(units // 5, max(1000, units // 20), MOST_HELD_OUT))
-        drawn = draw(families, weights, automatic if calibration == "auto" else round(calibration * units), seed)
-        training, scored = np.flatnonzero(is_sure | ~np.isin(families, families[drawn])), np.unique(drawn)
+        draws = _automatic_size(group_count, rate) if calibration == "auto" else round(calibration * group_count)
+        drawn = draw(groups, as_new, draws, seed)
+        is_held = np.isin(groups, groups[drawn])
+        training, scored = np.flatnonzero(census.is_sure | ~is_held), np.unique(drawn)
 
-    copies = draw(families, extra, math.ceil(extra.sum() * len(drawn) / weights.sum()), seed + 1)
-    return HoldOut(training, scored, drawn, copies, leave_one_out, (weights + extra)[training])
+    copies = draw(groups, as_copies, math.ceil(as_copies.sum() * len(drawn) / as_new.sum()), seed + 1)
+    return HoldOut(training, scored, drawn, copies, leave_one_out, (as_new + as_copies)[training])
 
 
-def least_texts(calibration: Literal["auto"] | float, rate: float, leaves_out: bool) -> int:
+def _least_groups(calibration: Literal["auto"] | float, rate: float, leave_one_out: bool) -> int:
     needed = max(2, texts_needed(rate))
     if calibration == "auto":
-        return needed if leaves_out else 2 * needed
+        return needed if leave_one_out else 2 * needed
     return math.ceil(needed / calibration) if calibration else 2
 
 
-def draw(families: np.ndarray, weights: np.ndarray, count: int, seed: int) -> np.ndarray:
+def _weights(census: Census, least_groups: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
+    """A log may have only a dozen distinct lines. Those that are sure to come back then make up for the missing."""
+    missing, is_sure = least_groups - len(first_rows(census.groups)), census.is_sure
+    if len(census.rows) < 2 or missing > (census.counts[is_sure] - 1).sum():
+        raise too_few(rate, least_groups, least_groups - missing)
+    as_new, as_copies = census.weights(least_groups)
+    if missing > 0:
+        as_new[is_sure] += missing / is_sure.sum()
+    return as_new, as_copies
+
+
+def _automatic_size(group_count: int, rate: float) -> int:
+    size = min(group_count // ONE_IN, max(AMPLE, group_count // ONE_IN_LARGE), MOST_HELD_OUT)
+    return max(size, texts_needed(rate))
+
+
+def draw(groups: np.ndarray, weights: np.ndarray, count: int, seed: int) -> np.ndarray:
     """`count` entries, by systematic sampling with probability proportional to weight (Madow 1949).
 
-    A family's entries lie side by side, so it is drawn in proportion to its weight: a heavy one surely, and a light
-    one at most once. Drawn at even odds, a heavy family would mostly be missed, and flagged beyond the rate.
+    A group's entries lie side by side, so it is drawn in proportion to its weight: a heavy one surely, and a light
+    one at most once. Drawn at even odds, a heavy group would mostly be missed, and flagged beyond the rate.
     """
     random = np.random.default_rng(seed)
-    family = np.unique(families, return_inverse=True)[1]
-    order = np.lexsort((random.random(len(family)), random.permutation(family.max() + 1)[family]))
+    group_numbers = np.unique(groups, return_inverse=True)[1]
+    place_in_group = random.random(len(groups))
+    place_of_group = random.permutation(group_numbers.max() + 1)[group_numbers]
+    order = np.lexsort((place_in_group, place_of_group))
     ends = np.cumsum(weights[order])
     points = (random.random() + np.arange(count)) * ends[-1] / max(1, count)
     return order[np.searchsorted(ends, points, side="right")]

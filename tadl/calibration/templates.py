@@ -16,9 +16,10 @@ import numpy as np
 import pandas as pd
 
 from tadl.batch import Documents
-from tadl.calibration.families import fingerprint, fingerprints, totals
+from tadl.calibration.duplicates import totals
 from tadl.component import Component
-from tadl.text import without_timestamps
+from tadl.storage.hashes import fingerprint, fingerprints
+from tadl.text.timestamps import without_timestamps
 
 LEAST_TEXTS = 5  # distinct texts that make a form, or a word common
 FEW_VALUES = 8  # a slot with no more may be a status or a level, whose value matters

@@ -1,11 +1,15 @@
 """What the user has settled: texts and templates given many times as normal, and those given as anomalies."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from tadl.batch import Documents
-from tadl.calibration.families import fingerprints
+from tadl.batch import Documents, Scores
 from tadl.calibration.templates import Templates
 from tadl.component import Component
+from tadl.storage.hashes import fingerprints
+
+KNOWN_ANOMALY = "matches a known anomaly"
 
 
 class Verdicts(Component):
@@ -19,13 +23,15 @@ class Verdicts(Component):
         verdicts.templates_, verdicts.normal_, verdicts.anomalous_ = templates, np.unique(normal), np.unique(anomalous)
         return verdicts
 
-    def overrule(self, documents: Documents, scores: np.ndarray, ordinary: float, extreme: float) -> np.ndarray:
-        """The scores, with the normal texts' at most `ordinary` and the anomalies' at least `extreme`."""
+    def overrule(self, documents: Documents, scores: Scores, bounds: Callable[[], tuple[float, float]]) -> Scores:
+        """`bounds` gives the most that a familiar text may score, and the least that a known anomaly may."""
         if not len(self.normal_) and not len(self.anomalous_):
             return scores
+        ordinary, extreme = bounds()
         keys = self.templates_.keys(documents)
-        settled = np.where(np.isin(keys, self.normal_), np.minimum(scores, ordinary), scores)
-        if len(self.anomalous_):
-            known = np.isin(keys, self.anomalous_) | np.isin(fingerprints(documents), self.anomalous_)
-            settled[known] = np.maximum(scores[known], extreme)
-        return settled
+        values = np.where(np.isin(keys, self.normal_), np.minimum(scores.values, ordinary), scores.values)
+        if not len(self.anomalous_):
+            return Scores(values, scores.reasons)
+        is_known = np.isin(keys, self.anomalous_) | np.isin(fingerprints(documents), self.anomalous_)
+        values[is_known] = np.maximum(scores.values[is_known], extreme)
+        return Scores(values, np.where(is_known, KNOWN_ANOMALY, scores.reasons))

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tadl import presets
+from tadl.data import newsgroups
 from tadl.data.layout import as_text
 from tadl.data.reader import open_table
 from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
+from tadl.settings import presets
+from tadl.settings.local_sets import local_files
 
 Frames = dict[str, pd.DataFrame]
+LEAST_WORDS = 3  # of a text that MTEB's deduplication keeps
 
 
 @dataclass
@@ -45,12 +48,15 @@ def load_corpus(data: dict[str, Any]) -> Corpus:
 
 
 def _local_frames(data: dict[str, Any]) -> Frames:
-    frames = {path.stem: pd.read_parquet(path) for path in presets.local_files(data)}
+    frames = {
+        split: pd.read_parquet(path) if path.suffix == ".parquet" else _read_labelled(path, data)
+        for split, path in local_files(data).items()
+    }
     return _without_metadata(frames) if data["source"] == "newsgroups" else frames
 
 
 def _hub(data: dict[str, Any]) -> Frames:
-    from tadl.hub import fetching
+    from tadl.storage.hub import fetching
 
     if not data["hub"]:
         raise Unavailable(f"There is no {data['name']} under TADL_DATA_DIR. Set it to the folder that holds it.")
@@ -84,7 +90,7 @@ def _newsgroups(data: dict[str, Any]) -> Frames:
     from filelock import FileLock
     from sklearn.datasets import fetch_20newsgroups
 
-    from tadl import cache
+    from tadl.storage import cache
 
     def fetch(**options: Any) -> Frames:
         parts = {split: fetch_20newsgroups(subset=split, **options) for split in ("train", "test")}
@@ -109,28 +115,24 @@ def _newsgroups(data: dict[str, Any]) -> Frames:
 
 
 def _without_metadata(frames: Frames) -> Frames:
-    """Newsgroup posts without their headers, footers and quotes."""
-    from sklearn.datasets import _twenty_newsgroups as news
-
-    def stripped(texts: pd.Series) -> pd.Series:
-        # A copy that has lost its headers already would lose its first paragraph too.
-        texts = texts.map(news.strip_newsgroup_header) if texts.str.contains("Subject:").mean() > 0.9 else texts
-        return texts.map(news.strip_newsgroup_footer).map(news.strip_newsgroup_quoting)
-
-    return {split: frame.assign(text=stripped(frame.text.fillna(""))) for split, frame in frames.items()}
+    return {split: frame.assign(text=newsgroups.bodies(frame.text.fillna(""))) for split, frame in frames.items()}
 
 
 def _supplied(data: dict[str, Any]) -> Frames:
     if not data["path"]:
         raise Unavailable(f"{data['name']} is not distributed with tadl. Give its file as data.path=...")
-    table = open_table(
-        presets.load("data", "file") | {key: data[key] for key in ("path", "text_column", "label_column")}
-    )
+    rows = _read_labelled(Path(data["path"]), data)
+    return {"all": rows.assign(label=rows.label - 1) if rows.label.dtype == int else rows}  # numbered from 1
+
+
+def _read_labelled(path: Path, data: dict[str, Any]) -> pd.DataFrame:
+    """Any file that the reader takes, as `text` and `label`. A row with no label is left out."""
+    file = presets.load("data", "file") | {"path": str(path), "label_column": data["label_column"]}
+    table = open_table(file, likely=data["text_column"])
     label = table.column(data["label_column"])
-    rows = pd.DataFrame(
-        [(table.text_of(row), as_text(row[label]).strip()) for row in table.rows()], columns=["text", "label"]
-    )
-    return {"all": rows.assign(label=rows.label.astype(int) - 1) if rows.label.str.isdigit().all() else rows}
+    pairs = [(table.text_of(row), as_text(row[label]).strip()) for row in table.rows()]
+    rows = pd.DataFrame([(text, label) for text, label in pairs if label], columns=["text", "label"])
+    return rows.astype({"label": int}) if rows.label.str.isdecimal().all() else rows
 
 
 def _bundled(data: dict[str, Any]) -> Frames:
@@ -166,9 +168,8 @@ def _number_classes(frames: Frames, data: dict[str, Any]) -> list[str]:
         )
     classes = list(groups or names)
     parent = {name: group for group, members in (groups or {}).items() for name in members}
-    positions = {
-        label: classes.index(parent.get(name := names[int(label)] if numbered else label, name)) for label in found
-    }
+    name_of = {label: names[int(label)] if numbered else label for label in found}
+    positions = {label: classes.index(parent.get(name, name)) for label, name in name_of.items()}
     for frame in frames.values():
         frame["label"] = frame.label.map(positions).astype(int)
     return classes
@@ -178,7 +179,7 @@ def _resplit(rows: pd.DataFrame, data: dict[str, Any], class_count: int) -> Fram
     from sklearn.model_selection import train_test_split
 
     if data["deduplicate"]:
-        rows = rows[rows.text.str.split().str.len() >= 3]
+        rows = rows[rows.text.str.split().str.len() >= LEAST_WORDS]
         rows = rows[~rows.text.str.strip().str.lower().duplicated()]
     strata = rows.label if data["stratify"] else None
     parts = train_test_split(rows, test_size=data["test_size"], random_state=data["split_seed"], stratify=strata)

@@ -13,7 +13,7 @@ import numpy as np
 from tadl.data.layout import TEXT_NAMES, Row, distinct_names, holds_name
 from tadl.data.lines import MAX_LINE, encoding_of, lines
 from tadl.messages import TadlError
-from tadl.text import MAX_CHARACTERS
+from tadl.text.checks import MAX_CHARACTERS
 
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
 MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB or has over 1 GB of cells

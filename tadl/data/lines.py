@@ -8,7 +8,7 @@ from pathlib import Path
 import chardet
 
 from tadl.messages import TadlError
-from tadl.text import MAX_CHARACTERS
+from tadl.text.checks import MAX_CHARACTERS
 
 MAX_LINE = 4 * MAX_CHARACTERS
 DETECTED_BYTES = 64 * 2**20  # from the start of a file

@@ -11,14 +11,17 @@ import numpy as np
 import pandas as pd
 
 from tadl.batch import sample_rows
-from tadl.cache import digest
-from tadl.calibration.families import find_families
+from tadl.calibration.duplicates import near_duplicate_groups
 from tadl.component import Count, Share, checked
 from tadl.data.corpora import Corpus, load_corpus
 from tadl.data.layout import as_text, fold
 from tadl.data.reader import open_table
 from tadl.messages import TadlError, log, unknown
-from tadl.text import Cleaning, clean
+from tadl.storage.hashes import digest
+from tadl.text.cleaning import Cleaning, clean
+
+TESTED_ONE_IN = 5  # of a labelled file's normal texts
+MOST_NAMED = 6  # normal classes, in the note that says which they are
 
 
 @dataclass
@@ -97,7 +100,7 @@ def class_names(data: dict[str, Any]) -> list[str]:
     if not is_file(data):
         return data["classes"] or _corpus(json.dumps(data), None, os.environ.get("TADL_DATA_DIR")).classes
     if not data["label_column"]:
-        raise TadlError("normal_class: each needs labels. Set data.label_column.")
+        raise TadlError("Taking each class as normal in turn needs labels. Set data.label_column.")
     return _distinct_labels(read_rows(data)[0].label)
 
 
@@ -143,9 +146,10 @@ def _split_file(rows: pd.DataFrame, keep_anomalies: bool) -> tuple[pd.DataFrame,
         log.info("Every row has the normal label, so there is nothing to test on.")
         return rows, rows[:0]
     copies, distinct = pd.factorize(rows.text)
-    families = np.unique(find_families(distinct.tolist(), np.ones(len(distinct))), return_inverse=True)[1][copies]
-    tested = np.random.default_rng(0).permutation(families.max() + 1)[families] % 5 == 0
-    tested = tested | ((rows.anomalous == 1).to_numpy() & (not keep_anomalies))
+    groups = np.unique(near_duplicate_groups(distinct.tolist(), np.ones(len(distinct))), return_inverse=True)[1][copies]
+    tested = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % TESTED_ONE_IN == 0
+    if not keep_anomalies:
+        tested |= (rows.anomalous == 1).to_numpy()
     return rows[~tested], rows[tested]
 
 
@@ -165,7 +169,7 @@ def _mark_classes(corpus: Corpus, data: dict[str, Any], normal_class: Any) -> tu
     normal = np.flatnonzero(marks == 0)
     if not len(normal) or not (marks == 1).any():
         raise TadlError(f"AUROC needs both classes: leave some of {data['name']}'s classes out of normal_class.")
-    if len(normal) > 6:
+    if len(normal) > MOST_NAMED:
         log.info(f"{data['name']}: {len(normal)} of {len(classes)} classes are normal.")
     else:
         log.info(f"{data['name']}: " + ", ".join(f"normal class {each} = {classes[each]}" for each in normal))

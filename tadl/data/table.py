@@ -13,7 +13,7 @@ from tadl.data.formats import head
 from tadl.data.header import find_header
 from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, fold, width
 from tadl.messages import TadlError, excerpt, unknown
-from tadl.text import MAX_CHARACTERS
+from tadl.text.checks import MAX_CHARACTERS
 
 
 @dataclass

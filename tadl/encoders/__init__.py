@@ -7,14 +7,21 @@ import numpy as np
 from tadl.batch import Documents
 from tadl.component import Component, Context
 from tadl.messages import TadlError
-from tadl.text import as_texts
-from tadl.windows import Span
+from tadl.text.checks import as_texts
+from tadl.text.passages import Span
 
 
 class Encoder(Component):
+    """The base of every encoder. A subclass needs only `encode`, and `fit` if it learns from the texts."""
+
     role: ClassVar[str] = "encoder"
     frozen: ClassVar[bool] = False  # learns nothing from the training texts
     reads_cleaned: ClassVar[bool] = False  # the 2024 paper gives it cleaned text
+
+    @property
+    def origin(self) -> str:
+        """What makes the vectors, for results to name."""
+        return getattr(self, "source_", None) or getattr(self, "source", None) or type(self).__name__
 
     def accept(self, values: Any) -> Documents:
         """The user's input, checked."""
@@ -32,6 +39,7 @@ class Encoder(Component):
         raise TadlError(f"{type(self).__name__} has no token vectors. Use a transformer or word vectors.")
 
     def tokens(self, text: str) -> list[str]:
+        """The tokens that `encode_tokens` gives a row each."""
         raise NotImplementedError
 
     def passages(self, texts: list[str]) -> list[list[Span]]:

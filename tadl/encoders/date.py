@@ -1,25 +1,29 @@
 """The representations of DATE, or of ELECTRA trained the same way without RMD (Breidenstein & Labeau 2024)."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from tadl.batch import Batch
 from tadl.component import Context, build
 from tadl.encoders import Encoder, training_corpus
-
-if TYPE_CHECKING:
-    from tadl.models.date import DATE
+from tadl.models.date import DATE
 
 
 class DATEEncoder(Encoder):
+    """Trains DATE on the spot, and gives its vector at [CLS].
+
+    preset, options: the DATE model, and its settings to change.
+    corpus: "normal" trains it on the normal texts, and "all" on the fit's `corpus`.
+    """
+
     reads_cleaned: ClassVar[bool] = True
 
     preset: Literal["date", "date_paper"]
     options: dict[str, Any]
     corpus: Literal["normal", "all"]
 
-    model_: "DATE"
+    model_: DATE
 
     def fit(self, texts: list[str], context: Context) -> None:
         texts = training_corpus(self.corpus, texts, context)

@@ -11,12 +11,16 @@ from typing import Literal
 
 import numpy as np
 
-from tadl.cache import cached_table
 from tadl.component import Count, Positive
 from tadl.encoders.word_vectors import LearntVectors
 from tadl.messages import TadlError, excerpt, import_extra, log
 from tadl.storage import code
+from tadl.storage.cache import cached_table
 
+NGRAM_SIZES = range(3, 7)  # fastText's default
+LEAST_SHARING = 3  # words that hold an n-gram. A rarer one can tell little of a new word, and is not kept
+SUBSAMPLING = 1e-3  # of frequent words: gensim's default, which the 2024 paper ran
+MOST_BUCKETS, BUCKETS_PER_WORD = 2_000_000, 20  # fastText's default, and about the n-grams that a word has
 # With under ten threads, fastText 0.9.3 leaves most of its matrix uninitialised. Only a large matrix in a new
 # process is sure to start as zeros, and not as NaNs. A process of its own also lets Ctrl-C stop the training.
 LEAST_WEIGHTS = 10_000_000
@@ -28,6 +32,12 @@ fasttext.train_unsupervised(corpus, verbose=0, **options).save_model(saved)
 
 
 class FastText(LearntVectors):
+    """fastText word vectors, learnt on the training text. It has the settings of `LearntVectors`, and these.
+
+    model, epochs, lr: fastText's own.
+    threads: more than one is faster, but gives different vectors each time.
+    """
+
     model: Literal["cbow", "skipgram"]
     epochs: Count
     lr: Positive
@@ -35,9 +45,9 @@ class FastText(LearntVectors):
 
     def train(self, documents: list[list[str]], window: int, seed: int) -> None:
         fasttext = import_extra("fasttext")
-        # Only n-grams that words share can tell of a new word, so the other buckets are not kept.
         shared = Counter(gram for word in self.words_ for gram in set(_ngrams(word)))
-        self.ngrams_ = sorted(gram for gram, count in shared.items() if count > 2)
+        self.ngrams_ = sorted(gram for gram, count in shared.items() if count >= LEAST_SHARING)
+        buckets = min(MOST_BUCKETS, BUCKETS_PER_WORD * len(self.words_))
         options = {
             "model": self.model,
             "dim": self.dimensions,
@@ -45,8 +55,8 @@ class FastText(LearntVectors):
             "lr": self.lr,
             "ws": window,
             "minCount": self.min_count,
-            "t": 1e-3,
-            "bucket": max(min(2_000_000, 20 * len(self.words_)), LEAST_WEIGHTS // self.dimensions),
+            "t": SUBSAMPLING,
+            "bucket": max(buckets, LEAST_WEIGHTS // self.dimensions),
             "thread": self.threads,
         }
 
@@ -55,7 +65,8 @@ class FastText(LearntVectors):
             with tempfile.TemporaryDirectory() as folder:
                 corpus = Path(folder, "corpus.txt")
                 corpus.write_text("".join(" ".join(document) + "\n" for document in documents), encoding="utf-8")
-                job = json.dumps([str(corpus), options, saved := str(Path(folder, "model.bin"))])
+                saved = str(Path(folder, "model.bin"))
+                job = json.dumps([str(corpus), options, saved])
                 done = subprocess.run([sys.executable, "-P", "-c", _TRAIN, job], capture_output=True, text=True)
                 if done.returncode:
                     raise TadlError(
@@ -80,4 +91,4 @@ class FastText(LearntVectors):
 
 def _ngrams(word: str) -> list[str]:
     marked = f"<{word}>"
-    return [marked[start : start + size] for size in range(3, 7) for start in range(len(marked) - size + 1)]
+    return [marked[start : start + size] for size in NGRAM_SIZES for start in range(len(marked) - size + 1)]

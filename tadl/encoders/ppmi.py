@@ -1,4 +1,4 @@
-"""Positive pointwise mutual information of words within a window, reduced by a truncated SVD.
+"""Positive pointwise mutual information of words within a window, reduced by a truncated SVD (Levy & Goldberg 2014).
 
 With co-occurrence counts M and s = 1 + M's row sums: P = max(0, ln(M·Σs / (sᵢ·sⱼ))). The vectors are P·U.
 """
@@ -7,12 +7,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from tadl.cache import cached_table
 from tadl.encoders.word_vectors import LearntVectors
 from tadl.storage import code
+from tadl.storage.cache import cached_table
 
 
 class PPMI(LearntVectors):
+    """PPMI word vectors, learnt on the training text. It has the settings of `LearntVectors`."""
+
     def train(self, documents: list[list[str]], window: int, seed: int) -> None:
         rank = min(self.dimensions, len(self.words_))
 

@@ -2,14 +2,16 @@
 
 import warnings
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from tadl import presets
 from tadl.component import Context
 from tadl.encoders import Encoder
-from tadl.hub import Pretrained
-from tadl.language import in_other_script, languages
 from tadl.messages import TextsWarning, log
+from tadl.settings import presets
+from tadl.storage.hub import Pretrained
+from tadl.text.language import in_other_script, languages
+
+MULTILINGUAL_VOCABULARY = 60_000  # tokens: an English model has about 30,000, and one for many scripts far more
 
 
 class PretrainedEncoder(Encoder):
@@ -31,14 +33,18 @@ class PretrainedEncoder(Encoder):
         self.pretrained = Pretrained.pin(source, self.revision)
         self.source_, self.revision_ = self.pretrained.source, self.pretrained.revision
 
+    def changed_settings(self) -> dict[str, Any]:
+        """Once fitted, it names the model that it chose."""
+        chosen = {"source": self.source_} if "source_" in vars(self) else {}
+        return chosen | super().changed_settings()
+
     @cached_property
     def pretrained(self) -> Pretrained:
         return Pretrained.pin(self.source_, self.revision_)
 
     @cached_property
     def _reads_only_latin(self) -> bool:
-        """Vocabularies that cover other scripts are several times the size of an English one."""
-        return self.pretrained.json("config.json").get("vocab_size", 0) < 60_000
+        return self.pretrained.json("config.json").get("vocab_size", 0) < MULTILINGUAL_VOCABULARY
 
     def inspect(self, texts: list[str]) -> None:
         if (count := sum(map(in_other_script, texts))) and self._reads_only_latin:

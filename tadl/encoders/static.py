@@ -7,17 +7,27 @@ import torch
 from tokenizers import Tokenizer
 
 from tadl.batch import chunks
-from tadl.cache import cached_table
 from tadl.component import Context, Count
+from tadl.compute.statistics import mean_and_covariance, unit_length
 from tadl.encoders.pretrained import PretrainedEncoder
-from tadl.language import languages
+from tadl.encoders.transformer import Transformer
 from tadl.messages import log
-from tadl.statistics import mean_and_covariance, unit_length
 from tadl.storage import code
-from tadl.vocabulary import token_frequencies
+from tadl.storage.cache import cached_table
+from tadl.text.language import languages
+from tadl.text.vocabulary import token_frequencies
+
+SIF_SMOOTHING = 1e-3  # the a of smooth inverse frequency, a / (a + frequency), as in Arora et al. (2017)
+TEXTS_PER_BLOCK = 4096  # whose tokens are held at once
 
 
 class Static(PretrainedEncoder):
+    """A fast encoder for logs and millions of rows.
+
+    source, revision: the teacher, as for `Transformer`.
+    dimensions: of the vectors.
+    """
+
     dimensions: Count
 
     def fit(self, texts: list[str], context: Context) -> None:
@@ -26,12 +36,12 @@ class Static(PretrainedEncoder):
         width = min(self.dimensions, self.pretrained.json("config.json").get("hidden_size", self.dimensions))
         recipe = (code.of(self), self.pretrained, width)
         self.table_ = cached_table(recipe, width, lambda: self._distil(width))
-        # Smooth inverse frequency (Arora et al. 2017): common words say little of a text.
-        self.weights_ = (1e-3 / (1e-3 + token_frequencies(self._tokenizer, languages(texts)))).astype(np.float32)
+        frequencies = token_frequencies(self._tokenizer, languages(texts))  # common words say little of a text
+        self.weights_ = (SIF_SMOOTHING / (SIF_SMOOTHING + frequencies)).astype(np.float32)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         vectors = np.empty((len(texts), self.table_.shape[1]), np.float32)
-        for part in chunks(len(texts), 4096):
+        for part in chunks(len(texts), TEXTS_PER_BLOCK):
             ids = self._ids(texts[part])
             starts = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
             flat = torch.from_numpy(np.fromiter((token for row in ids for token in row), np.int64))
@@ -57,8 +67,6 @@ class Static(PretrainedEncoder):
 
     def _distil(self, width: int) -> np.ndarray:
         """Each token encoded as a text of its own, then centred and turned to the principal axes."""
-        from tadl.encoders.transformer import Transformer
-
         log.info(f"Distilling static embeddings from {self.source_}. They are cached for later fits.")
         teacher = Transformer(source=self.source_, revision=self.revision_, precision="auto", prompt="")
         teacher.fit([], Context())
@@ -66,4 +74,5 @@ class Static(PretrainedEncoder):
         sequences = [[*ends[:1], token, *ends[1:]] for token in range(self._tokenizer.get_vocab_size())]
         vectors = np.stack(teacher.map(teacher.embed, sequences))
         mean, covariance = mean_and_covariance(vectors, ddof=0)
-        return (vectors - mean.astype(np.float32)) @ np.linalg.eigh(covariance)[1][:, -width:].astype(np.float32)
+        _, axes = np.linalg.eigh(covariance)  # in rising order of variance
+        return (vectors - mean.astype(np.float32)) @ axes[:, -width:].astype(np.float32)

@@ -11,13 +11,19 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 from tadl.component import Context, Count
+from tadl.compute.statistics import unit_length
 from tadl.encoders import Encoder
 from tadl.messages import TadlError
-from tadl.statistics import unit_length
-from tadl.text import words
+from tadl.text.words import words
 
 
 class TfIdf(Encoder):
+    """A bag of words.
+
+    weighting: "tfidf", with scikit-learn's smoothed idf, or "count".
+    max_words: the commonest training words, which each get a column.
+    """
+
     reads_cleaned: ClassVar[bool] = True
 
     weighting: Literal["tfidf", "count"]

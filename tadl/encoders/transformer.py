@@ -1,30 +1,41 @@
 """A frozen transformer (Fihey et al. 2026): the pooled last layer, scaled to unit length."""
 
+import math
 import warnings
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from tadl import hardware, windows
 from tadl.batch import chunks
-from tadl.cache import cached_rows
 from tadl.component import Context, Count
-from tadl.encoders import arithmetic, batching
+from tadl.compute import arithmetic, batching, hardware
+from tadl.encoders import declared
 from tadl.encoders.pretrained import PretrainedEncoder
-from tadl.hub import Pretrained
 from tadl.messages import TadlError, TextsWarning
 from tadl.storage import code
-from tadl.windows import Span
+from tadl.storage.cache import cached_rows
+from tadl.storage.hub import Pretrained
+from tadl.text.passages import Span, cut
 
-POOLINGS = ("mean", "cls", "lasttoken", "max")
+USUAL_MAX_TOKENS = 512  # BERT's, for a model that declares no limit
+TEXTS_PER_TOKENISING, TEXTS_PER_TOKEN_VECTORS = 1024, 4096  # which bound the memory of each
 
 
 class Transformer(PretrainedEncoder):
+    """Any pretrained transformer, frozen.
+
+    source, revision: a hub id or a folder, and its commit. With no source, the training text's language chooses one.
+    pooling: how token vectors become one; "auto" is as the model declares.
+    precision: the arithmetic; "auto" is the fastest at hand.
+    max_tokens, window: a text over `max_tokens` is read in passages of about `window` tokens.
+    truncate: read only the first `max_tokens` instead.
+    prompt: goes before each text; None is the model's declared default.
+    """
+
     pooling: Literal["auto", "mean", "cls", "lasttoken", "max"]
     precision: arithmetic.Precision
     max_tokens: Count | None
@@ -41,16 +52,19 @@ class Transformer(PretrainedEncoder):
         super().fit(texts, context)
         automatic: arithmetic.Precision = "float32" if context.full_precision else arithmetic.fastest()
         self.precision_ = automatic if self.precision == "auto" else arithmetic.available(self.precision)
-        self.pooling_ = _declared_pooling(self.pretrained) if self.pooling == "auto" else self.pooling
-        self.prompt_ = _declared_prompt(self.pretrained) if self.prompt is None else self.prompt
-        declared = self.pretrained.json("sentence_bert_config.json").get("max_seq_length")
-        limit = min(
-            self.pretrained.json("tokenizer_config.json").get("model_max_length", 2**20),
-            self.pretrained.json("config.json").get("max_position_embeddings", 512),
-        )
-        self.max_tokens_ = int(min(self.max_tokens or declared or 512, max(limit, declared or 0)))
+        self.pooling_ = declared.pooling(self.pretrained) if self.pooling == "auto" else self.pooling
+        self.prompt_ = declared.prompt(self.pretrained) if self.prompt is None else self.prompt
+        self.max_tokens_ = self._token_limit()
         if self._room < 1:
             raise TadlError(f"encoder.max_tokens={self.max_tokens} leaves no room for text. Raise it.")
+
+    def _token_limit(self) -> int:
+        """The user's limit, else the one that the model was trained with, but no more than its network can take."""
+        trained = self.pretrained.json("sentence_bert_config.json").get("max_seq_length")
+        of_tokenizer = self.pretrained.json("tokenizer_config.json").get("model_max_length", math.inf)
+        of_network = self.pretrained.json("config.json").get("max_position_embeddings", USUAL_MAX_TOKENS)
+        possible = max(min(of_tokenizer, of_network), trained or 0)
+        return int(min(self.max_tokens or trained or USUAL_MAX_TOKENS, possible))
 
     @cached_property
     def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
@@ -59,13 +73,13 @@ class Transformer(PretrainedEncoder):
 
     @cached_property
     def _room(self) -> int:
+        """The tokens that the prompt and the special tokens leave for text."""
         return self.max_tokens_ - len(self._tokenizers[0].encode(self.prompt_))
 
     @cached_property
     def _first_pooled(self) -> int:
-        """The first token that pooling reads. Some models leave their prompt out of it."""
-        configs = (self.pretrained.json(f"{path}/config.json") for path in _modules(self.pretrained, "Pooling"))
-        if not self.prompt_ or all(config.get("include_prompt", True) for config in configs):
+        """The first token that pooling reads."""
+        if not self.prompt_ or declared.pools_prompt(self.pretrained):
             return 0
         is_special = self._tokenizers[0].encode(self.prompt_).special_tokens_mask
         return len(is_special) - is_special[-1]
@@ -79,20 +93,20 @@ class Transformer(PretrainedEncoder):
     def passages(self, texts: list[str]) -> list[list[Span]]:
         spans = super().passages(texts)
         window = max(1, min(self.window, self._room * 3 // 4))  # leaves room for a cut to move
-        for part in [] if self.truncate else chunks(len(texts), 1024):
+        for part in [] if self.truncate else chunks(len(texts), TEXTS_PER_TOKENISING):
             for row, offsets in self._too_long(texts[part]).items():
-                spans[part.start + row] = windows.cut(texts[part.start + row], offsets, window)
+                spans[part.start + row] = cut(texts[part.start + row], offsets, window)
         return spans
 
     def inspect(self, texts: list[str]) -> None:
         super().inspect(texts)
-        parts = chunks(len(texts), 1024) if self.truncate else []
-        if cut := sum(len(self._too_long(texts[part])) for part in parts):
-            warnings.warn(TextsWarning(cut, f"were cut at {self.max_tokens_} tokens."), stacklevel=2)
+        parts = chunks(len(texts), TEXTS_PER_TOKENISING) if self.truncate else []
+        if count := sum(len(self._too_long(texts[part])) for part in parts):
+            warnings.warn(TextsWarning(count, f"were cut at {self.max_tokens_} tokens."), stacklevel=2)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         vectors = np.empty((0, 0), np.float32)
-        for part in chunks(len(texts), 8192):
+        for part in chunks(len(texts)):
             rows = self._cached(texts[part], self.pooling_, np.float32, self.embed)
             if not vectors.size:
                 vectors = np.empty((len(texts), len(rows[0])), np.float32)
@@ -105,7 +119,10 @@ class Transformer(PretrainedEncoder):
             return [row[:length] for row, length in zip(padded, lengths.tolist(), strict=True)]
 
         width = self.pretrained.load("AutoConfig").hidden_size
-        parts = (self._cached(texts[part], "tokens", np.float16, last_layer) for part in chunks(len(texts), 4096))
+        parts = (
+            self._cached(texts[part], "tokens", np.float16, last_layer)
+            for part in chunks(len(texts), TEXTS_PER_TOKEN_VECTORS)
+        )
         return [row.reshape(-1, width) for part in parts for row in part]
 
     def tokens(self, text: str) -> list[str]:
@@ -124,7 +141,7 @@ class Transformer(PretrainedEncoder):
 
     @cached_property
     def _head(self) -> nn.Module:
-        return _dense_layers(self.pretrained)
+        return declared.dense_layers(self.pretrained)
 
     def map(self, function: Any, sequences: list[list[int]]) -> list[np.ndarray]:
         _ = self.network, self._head  # loaded before the worker threads race for them
@@ -164,37 +181,3 @@ def _tokenizer(pretrained: Pretrained, limit: int | None) -> Tokenizer:
     if limit:
         tokenizer.enable_truncation(limit)
     return tokenizer
-
-
-def _modules(pretrained: Pretrained, kind: str) -> list[str]:
-    """The folders of a sentence-transformers model's modules of one kind."""
-    return [module["path"] for module in pretrained.json("modules.json") if module["type"].endswith(kind)]
-
-
-def _declared_pooling(pretrained: Pretrained) -> str:
-    for path in _modules(pretrained, "Pooling"):
-        config = pretrained.json(f"{path}/config.json")
-        flags = [key.split("_")[2] for key, on in config.items() if key.startswith("pooling_mode_") and on]
-        mode = config.get("pooling_mode") or "+".join(flags)
-        if str(mode) not in POOLINGS:
-            raise TadlError(f"tadl lacks this model's pooling, {mode}. Set encoder.pooling: {list(POOLINGS)}.")
-        return mode
-    return "mean"
-
-
-def _declared_prompt(pretrained: Pretrained) -> str:
-    config = pretrained.json("config_sentence_transformers.json")
-    return (config.get("prompts") or {}).get(config.get("default_prompt_name")) or ""
-
-
-def _dense_layers(pretrained: Pretrained) -> nn.Module:
-    """The layers that some sentence encoders, such as LaBSE, put after pooling."""
-    layers = nn.Sequential()
-    for path in _modules(pretrained, "Dense"):
-        config, weights = pretrained.json(f"{path}/config.json"), pretrained.file(f"{path}/model.safetensors")
-        if weights is None:
-            raise TadlError(f"{pretrained.source} lacks {path}/model.safetensors. Save it again with safetensors.")
-        linear = nn.utils.skip_init(nn.Linear, config["in_features"], config["out_features"], config["bias"])
-        linear.load_state_dict({key.removeprefix("linear."): value for key, value in load_file(weights).items()})
-        layers.extend([linear, getattr(nn, config["activation_function"].rpartition(".")[2])()])
-    return layers.to(hardware.device())

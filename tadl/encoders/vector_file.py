@@ -10,12 +10,19 @@ from huggingface_hub import hf_hub_download
 
 from tadl.component import Context, Count
 from tadl.encoders.word_vectors import WordVectors
-from tadl.hub import fetching
 from tadl.messages import TadlError, excerpt, import_extra
-from tadl.text import words
+from tadl.storage.hub import fetching
+from tadl.text.words import words
 
 
 class VectorFile(WordVectors):
+    """Pretrained word vectors.
+
+    source: a file, or the hub id of a fastText set.
+    pooling: a plain or a tf-idf mean of a text's words.
+    max_words: kept from the top of the file, beside the training text's own words.
+    """
+
     source: str
     max_words: Count
 

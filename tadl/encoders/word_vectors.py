@@ -9,7 +9,7 @@ import numpy as np
 from tadl.component import Context, Count
 from tadl.encoders import Encoder, training_corpus
 from tadl.messages import TadlError
-from tadl.text import words
+from tadl.text.words import words
 
 
 class WordVectors(Encoder):
@@ -34,7 +34,8 @@ class WordVectors(Encoder):
         self.weights_ = np.ones(len(self.words_) + 1, np.float32)  # the last is for unknown words
         if self.pooling == "tfidf":
             seen = Counter(word for text in texts for word in set(words(text)))
-            self.weights_ += np.log((1 + len(texts)) / np.array([1 + seen[word] for word in [*self.words_, ""]]))
+            document_frequencies = np.array([seen[word] for word in [*self.words_, ""]])
+            self.weights_ += np.log((1 + len(texts)) / (1 + document_frequencies))
 
     def encode(self, texts: list[str]) -> np.ndarray:
         vectors = np.zeros((len(texts), self.table_.shape[1]), np.float32)
@@ -69,7 +70,14 @@ class WordVectors(Encoder):
 
 
 class LearntVectors(WordVectors):
-    """Word vectors learnt on the user's own text."""
+    """Word vectors learnt on the user's own text.
+
+    pooling: a plain or a tf-idf mean of a text's words.
+    corpus: "normal" learns from the normal texts, and "all" from the fit's `corpus`.
+    dimensions: of the vectors.
+    min_count: how often a word must occur to get one.
+    window: the words on each side that are its context; None is the median text's length.
+    """
 
     corpus: Literal["normal", "all"]
     dimensions: Count
@@ -85,4 +93,5 @@ class LearntVectors(WordVectors):
         self.words_ = sorted(word for word, count in counts.items() if count >= self.min_count)
         if len(self.words_) < 2:
             raise TadlError(f"Too few words occur {self.min_count} times. Add texts, or lower encoder.min_count.")
-        self.train(documents, self.window or max(1, int(np.median([*map(len, documents)]))), context.seed)
+        median_length = int(np.median([len(document) for document in documents]))
+        self.train(documents, self.window or max(1, median_length), context.seed)

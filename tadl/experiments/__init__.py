@@ -1,1 +1,1 @@
-"""Training, evaluating, scoring files, and running many jobs."""
+"""Many jobs at once: grids, sweeps and suites, with their tables and figures."""

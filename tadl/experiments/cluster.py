@@ -6,10 +6,9 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-from tadl.experiments.config import Config, input_paths
 from tadl.messages import TadlError, excerpt, import_extra
+from tadl.settings.config import Config, input_paths
 from tadl.storage import runs
 from tadl.storage.atomic import readers_of
 
@@ -18,6 +17,9 @@ Work = Callable[[Config, bool], Result]
 _PASSED_ON = ("TADL_", "WANDB_", "HF_TOKEN", "HF_ENDPOINT", "HF_HUB_", "HF_DATASETS_OFFLINE")
 _OF_THIS_MACHINE = ("HF_HUB_CACHE", "HF_TOKEN_PATH", "WANDB_SERVICE")
 _FOLDERS = ("TADL_DATA_DIR", "WANDB_DIR")
+# A local Ray's API server asks cloud metadata addresses where it runs, even with statistics and the dashboard off.
+# Jobs do not need that server, and Ray goes on without it if its port cannot be had.
+_NO_API_SERVER = {"dashboard_port": -1}
 
 
 def run_on_ray(work: Work, configs: list[Config], save: bool) -> Iterator[tuple[int, Result]]:
@@ -87,14 +89,13 @@ def connect(options: Config) -> Any:
     if not options["address"]:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # listen on this machine alone
     ray, environment = import_extra("ray"), {"env_vars": worker_variables(options["gpus"])}
-    # A local Ray's API server probes cloud metadata addresses even with statistics off. Jobs do not need it.
-    with patch("ray._private.node.Node.start_api_server"):
-        try:
-            ray.init(options["address"] or "local", logging_level=logging.ERROR, runtime_env=environment)
-        except (ConnectionError, ValueError) as error:
-            raise TadlError(
-                f"Cannot reach Ray at {options['address']} ({excerpt(error)}). Check ray.address."
-            ) from error
+    local_options = {} if options["address"] else _NO_API_SERVER
+    try:
+        ray.init(
+            options["address"] or "local", logging_level=logging.CRITICAL, runtime_env=environment, **local_options
+        )
+    except (ConnectionError, ValueError) as error:
+        raise TadlError(f"Cannot reach Ray at {options['address']} ({excerpt(error)}). Check ray.address.") from error
     largest = {kind: max(node["Resources"].get(kind, 0) for node in ray.nodes()) for kind in ("CPU", "GPU")}
     if not options["address"] and (options["cpus"] > largest["CPU"] or options["gpus"] > largest["GPU"]):
         ray.shutdown()

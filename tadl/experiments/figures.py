@@ -1,119 +1,117 @@
-"""The kinds of figure that sweeps and suites draw. Each plots the column `value` of its rows."""
+"""The kinds of figure that sweeps and suites draw, with seaborn. Each plots the column `value` of its rows."""
 
 import math
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import seaborn
 from matplotlib.patches import Patch
 
-from tadl.experiments.plotting import COLOURS, picture
+from tadl.workflows.plotting import COLOURS, picture
 
 Spec = dict[str, Any]  # x, and optionally hue and panel, name columns; label names the value
+Palette = dict[str, str]  # a colour for each hue, the same in every panel
+MARKERS = "osD^v"  # tell the lines apart in black and white
+MOST_TICKS = 15  # swept values that each get a tick
+LEVEL_LABELS = 45  # characters of all the labels along an axis, beyond which they slant
 
 
 def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
     rows = rows.assign(**{role: rows[spec[role]] if spec.get(role) else "" for role in ("x", "hue", "panel")})
-    panels, hues = list(rows.groupby("panel", sort=False)), list(rows.hue.unique())
+    rows = rows.assign(hue=rows.hue.map(str)).reset_index(drop=True)
+    panels, palette = list(rows.groupby("panel", sort=False)), dict(zip(rows.hue.unique(), cycle(COLOURS)))
     across = min(len(panels), 4 if kind == "radar" else 2)
     down = math.ceil(len(panels) / across)
-    width = {"radar": 3.0, "heat": 2.2 + 0.6 * rows.x.nunique()}.get(kind, max(4.6, 0.42 * rows.x.nunique()))
-    height = 1.3 + 0.36 * len(hues) if kind == "heat" else 3.1
+    width, height = _panel_size(kind, rows.x.nunique(), len(palette))
     with picture(path, across * width + 1.4, down * height, also=".pdf") as figure:
         for number, (title, part) in enumerate(panels, 1):
-            first = figure.axes[0] if figure.axes and kind == "box" else None
-            axes = figure.add_subplot(down, across, number, polar=kind == "radar", sharey=first)
-            _KINDS[kind](axes, part, hues, spec)
+            shared = figure.axes[0] if figure.axes and kind == "box" else None
+            axes = figure.add_subplot(down, across, number, polar=kind == "radar", sharey=shared)
+            _KINDS[kind](axes, part, palette, spec)
             axes.set_title(str(title), pad=16 if kind == "radar" else 6)
-        if kind != "heat" and hues != [""]:
-            handles = [Patch(color=_colour(hues, hue), label=str(hue)) for hue in hues]
+        if kind != "heat" and list(palette) != [""]:
+            handles = [Patch(color=colour, label=hue) for hue, colour in palette.items()]
             figure.legend(handles=handles, loc="outside right upper")
 
 
-def _colour(hues: list[Any], hue: Any) -> str:
-    return COLOURS[hues.index(hue) % len(COLOURS)]
+def _panel_size(kind: str, columns: int, hues: int) -> tuple[float, float]:
+    """In inches."""
+    if kind == "heat":
+        return 2.2 + 0.6 * columns, 1.3 + 0.36 * hues
+    return 3.0 if kind == "radar" else max(4.6, 0.42 * columns), 3.1
 
 
-def _categories(axes: Any, names: list[Any], spec: Spec) -> None:
-    slant = (
-        {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-        if sum(len(str(name)) + 2 for name in names) > 45
-        else {}
-    )
-    axes.set_xticks(range(len(names)), [str(name) for name in names], **slant)
-    axes.set(xlabel=spec["x"], ylabel=spec["label"], xlim=(-0.6, len(names) - 0.4))
+def _by_hue(axes: Any, rows: pd.DataFrame, palette: Palette) -> dict[str, Any]:
+    """The arguments that all of seaborn's plots here share."""
+    columns = {"x": "x", "y": "value", "hue": "hue"}
+    return {"data": rows, **columns, "hue_order": list(palette), "palette": palette, "legend": False, "ax": axes}
+
+
+def _label_categories(axes: Any, spec: Spec) -> None:
+    axes.set(xlabel=spec["x"], ylabel=spec["label"])
     axes.grid(axis="x", visible=False)
+    labels = axes.get_xticklabels()
+    if sum(len(label.get_text()) + 2 for label in labels) > LEVEL_LABELS:
+        for label in labels:
+            label.set(rotation=35, horizontalalignment="right", rotation_mode="anchor")
 
 
-def _line(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
+def _line(axes: Any, rows: pd.DataFrame, palette: Palette, spec: Spec) -> None:
     """The mean, with one standard deviation over the rows (the seeds) each way."""
-    numeric, names = pd.api.types.is_numeric_dtype(rows.x), list(rows.x.unique())
-    for hue, part in rows.groupby("hue", sort=False):
-        stats = part.groupby("x", sort=numeric).value.agg(["mean", "std"])
-        shift = 0.3 * ((hues.index(hue) + 0.5) / len(hues) - 0.5)
-        places = stats.index if numeric else [names.index(name) + shift for name in stats.index]
-        style = {
-            "color": _colour(hues, hue),
-            "linestyle": "-" if numeric else "",
-            "marker": "osD^v"[hues.index(hue) % 5],
-        }
-        axes.errorbar(places, stats["mean"], stats["std"].fillna(0), capsize=2, **style)
-    if not numeric:
-        return _categories(axes, names, spec)
-    if len(names) <= 15:
-        axes.set_xticks(sorted(names), [f"{name:.3g}" for name in sorted(names)])
-    return axes.set(xlabel=spec["x"], ylabel=spec["label"])
+    is_numeric = pd.api.types.is_numeric_dtype(rows.x) and not pd.api.types.is_bool_dtype(rows.x)
+    seaborn.pointplot(
+        **_by_hue(axes, rows, palette),
+        errorbar="sd",
+        native_scale=is_numeric,
+        markers=[marker for marker, _ in zip(cycle(MARKERS), palette)],
+        linestyles="-" if is_numeric else "none",
+        dodge=0.3 if len(palette) > 1 and not is_numeric else False,
+        linewidth=1.3,
+        markersize=4,
+    )
+    if not is_numeric:
+        _label_categories(axes, spec)
+        return
+    axes.set(xlabel=spec["x"], ylabel=spec["label"])
+    if len(values := sorted(rows.x.unique())) <= MOST_TICKS:
+        axes.set_xticks(values, [f"{value:.3g}" for value in values])
 
 
-def _box(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
-    names, width = list(rows.x.unique()), 0.8 / len(hues)
-    for (name, hue), part in rows.groupby(["x", "hue"], sort=False):
-        place = names.index(name) - 0.4 + width * (hues.index(hue) + 0.5)
-        looks = {"boxprops": {"facecolor": _colour(hues, hue), "alpha": 0.8}, "medianprops": {"color": "black"}}
-        axes.boxplot(
-            part.value,
-            positions=[place],
-            widths=min(0.85 * width, 0.5),
-            patch_artist=True,
-            manage_ticks=False,
-            flierprops={"markersize": 3},
-            **looks,
-        )
-    _categories(axes, names, spec)
+def _box(axes: Any, rows: pd.DataFrame, palette: Palette, spec: Spec) -> None:
+    seaborn.boxplot(**_by_hue(axes, rows, palette), gap=0.15, fliersize=3, saturation=1)
+    _label_categories(axes, spec)
 
 
-def _bar(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
-    names, width = list(rows.groupby("x").value.mean().sort_values().index), 0.8 / len(hues)
-    for (name, hue), part in rows.groupby(["x", "hue"], sort=False):
-        place = names.index(name) - 0.4 + width * (hues.index(hue) + 0.5)
-        axes.bar(place, part.value.mean(), 0.9 * width, color=_colour(hues, hue))
-    _categories(axes, names, spec)
+def _bar(axes: Any, rows: pd.DataFrame, palette: Palette, spec: Spec) -> None:
+    rising = rows.groupby("x").value.mean().sort_values().index
+    seaborn.barplot(**_by_hue(axes, rows, palette), order=rising, errorbar=None, gap=0.1, saturation=1)
+    _label_categories(axes, spec)
 
 
-def _radar(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
+def _heat(axes: Any, rows: pd.DataFrame, palette: Palette, spec: Spec) -> None:
+    means = rows.pivot_table("value", "hue", "x", sort=False)
+    reach = means.abs().max(axis=None)
+    colours = {"cmap": "RdBu", "vmin": -reach, "vmax": reach} if spec.get("gain") else {"cmap": "Blues"}
+    labels = {"xticklabels": True, "yticklabels": True, "cbar_kws": {"label": spec["label"]}}
+    seaborn.heatmap(means, annot=True, fmt=".1f", ax=axes, **colours, **labels)
+    axes.tick_params(labelrotation=0)
+    _label_categories(axes, spec)
+    axes.set(xlabel="", ylabel="")
+    axes.grid(False)
+
+
+def _radar(axes: Any, rows: pd.DataFrame, palette: Palette, spec: Spec) -> None:
+    """Of AUROC in percent. seaborn has no such plot."""
     means = rows.pivot_table("value", "x", "hue", sort=False)
     angles = np.linspace(0, 2 * np.pi, len(means) + 1)
     for hue, values in means.items():
-        axes.plot(angles, [*values, values.iloc[0]], color=_colour(hues, hue), marker="o", markersize=3)
+        axes.plot(angles, [*values, values.iloc[0]], color=palette[hue], marker="o", markersize=3)
     axes.set_xticks(angles[:-1], means.index)
     axes.set(ylim=(min(40, rows.value.min()), 100), yticks=[50, 70, 90], rlabel_position=180 / len(means))
     axes.tick_params(axis="y", labelsize=7)
-
-
-def _heat(axes: Any, rows: pd.DataFrame, hues: list[Any], spec: Spec) -> None:
-    means = rows.pivot_table("value", "hue", "x", sort=False)
-    reach = np.nanmax(np.abs(means.to_numpy()))
-    scale = {"cmap": "RdBu", "vmin": -reach, "vmax": reach} if spec.get("gain") else {"cmap": "Blues"}
-    image = axes.imshow(means, aspect="auto", **scale)
-    for (row, column), value in np.ndenumerate(means.to_numpy()):
-        if not np.isnan(value):
-            is_dark = sum(image.cmap(image.norm(value))[:3]) < 1.5
-            axes.text(column, row, f"{value:.1f}", ha="center", va="center", color="white" if is_dark else "black")
-    _categories(axes, list(means.columns), spec)
-    axes.set(yticks=range(len(means)), yticklabels=means.index, xlabel="", ylabel="", xlim=(-0.5, means.shape[1] - 0.5))
-    axes.grid(False)
-    axes.figure.colorbar(image, label=spec["label"])
 
 
 _KINDS = {"line": _line, "box": _box, "bar": _bar, "radar": _radar, "heat": _heat}

@@ -16,13 +16,15 @@ import pandas as pd
 from tadl.data.writer import write_rows
 from tadl.experiments import cluster
 from tadl.experiments.cluster import Result
-from tadl.experiments.config import Config, Overrides, configure, identity, input_paths
 from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
+from tadl.settings.config import Config, configure, input_paths
+from tadl.settings.overrides import Overrides
 from tadl.storage.atomic import atomic_file, require_distinct
 from tadl.storage.names import default_name
+from tadl.storage.reuse import reusing_fits
 from tadl.storage.runs import is_run
-
-_FITTED: dict[str, Any] = {}  # encoders and transforms that this process's later jobs can reuse
+from tadl.workflows.identity import identity
+from tadl.workflows.training import train
 
 
 @dataclass
@@ -67,21 +69,13 @@ class Runner:
         launchers = {"local": self._locally, "ray": self._on_ray}
         if (launcher := todo[0].config["launcher"]) not in launchers:
             raise unknown("launcher", launcher, launchers)
-        varied = [
-            key
-            for key in {key: 0 for job in jobs for key in job.overrides}
-            if len({str(job.overrides.get(key)) for job in jobs}) > 1
-        ]
+        keys = dict.fromkeys(key for job in jobs for key in job.overrides)
+        varied = [key for key in keys if len({str(job.overrides.get(key)) for job in jobs}) > 1]
         for number, (job, result) in enumerate(launchers[launcher](todo), 1):
             with atomic_file(self.out / "jobs" / f"{job.id}.json") as draft:
                 draft.write_text(json.dumps(result), encoding="utf-8")
             settings = " ".join(f"{key}={job.overrides[key]}" for key in varied if key in job.overrides)
-            outcome = (
-                f"test AUROC {result['auroc']:.4f}"
-                if "auroc" in result
-                else f"{result['status']} {result.get('error', '')}"
-            )
-            log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140)}: {excerpt(outcome, 200)}")
+            log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140)}: {excerpt(_outcome(result), 200)}")
 
     def write_results(self, jobs: list[Job]) -> pd.DataFrame:
         """Writes results.csv, a row a job."""
@@ -89,35 +83,33 @@ class Runner:
         columns = list({key: None for row in rows for key in row})
         with atomic_file(self.out / "results.csv") as draft:
             write_rows(draft, columns, ([row.get(key) for key in columns] for row in rows))
-        return pd.DataFrame(
-            [
-                {key: str(value) if isinstance(value, list | dict) else value for key, value in row.items()}
-                for row in rows
-            ]
-        )
+        return pd.DataFrame([{key: _hashable(value) for key, value in row.items()} for row in rows])
 
     def _placed(self, job: Job) -> Config:
         return job.config | {"out": str(self.out.absolute() / "jobs" / job.id)}
 
     def _locally(self, jobs: list[Job]) -> Iterator[tuple[Job, Result]]:
-        missing: dict[str, Result] = {}  # so that a hub which does not answer is asked once
+        unavailable: dict[str, Result] = {}  # by data set or encoder, so that a hub which does not answer is asked once
         for job in jobs:
-            needs = [json.dumps(job.config[part], default=str) for part in ("data", "encoder")]
-            result = next((missing[need] for need in needs if need in missing), None) or run_job(
-                self._placed(job), self.save_runs
-            )
+            hub_names = {"data": job.config["data"].get("hub"), "encoder": job.config["encoder"].get("source")}
+            needs = {json.dumps(job.config[part], default=str): name for part, name in hub_names.items()}
+            known = [unavailable[need] for need in needs if need in unavailable]
+            result = known[0] if known else run_job(self._placed(job), self.save_runs)
             if result["status"] == "skipped":
-                names = (job.config["data"].get("hub"), job.config["encoder"].get("source"))
-                missing |= {
-                    need: result
-                    for need, name in zip(needs, names, strict=True)
-                    if name and f"'{name}'" in result["error"]
-                }
+                unavailable |= {need: result for need, name in needs.items() if name and f"'{name}'" in result["error"]}
             yield job, result
 
     def _on_ray(self, jobs: list[Job]) -> Iterator[tuple[Job, Result]]:
         finished = cluster.run_on_ray(run_job, [*map(self._placed, jobs)], self.save_runs)
         return ((jobs[place], result) for place, result in finished)
+
+
+def _outcome(result: Result) -> str:
+    return f"test AUROC {result['auroc']:.4f}" if "auroc" in result else f"{result['status']} {result.get('error', '')}"
+
+
+def _hashable(value: Any) -> Any:
+    return str(value) if isinstance(value, list | dict) else value
 
 
 def output_folder(given: str | None, default: str, source: Any) -> AbstractContextManager[Path]:
@@ -126,13 +118,11 @@ def output_folder(given: str | None, default: str, source: Any) -> AbstractConte
 
 
 def run_job(config: Config, save: bool) -> Result:
-    from tadl.experiments.training import train
-
     level = log.level
     log.setLevel(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return {"status": "done"} | train(config, save, _FITTED) | ({"run": config["out"]} if save else {})
+        with warnings.catch_warnings(action="ignore"), reusing_fits():
+            return {"status": "done"} | train(config, save) | ({"run": config["out"]} if save else {})
     except TadlError as error:
         return {"status": "skipped" if isinstance(error, Unavailable) else "failed", "error": str(error)}
     except Exception as error:

@@ -8,16 +8,17 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from tadl.cache import digest
 from tadl.component import Positive, checked
 from tadl.data.layout import as_text
 from tadl.experiments import figures
-from tadl.experiments.config import Overrides, grid, parse
 from tadl.experiments.jobs import Job, Runner, output_folder
 from tadl.messages import TadlError, excerpt, log
+from tadl.settings.overrides import Overrides, grid, parse
+from tadl.storage.hashes import digest
 
 ORACLE = "test_auroc_oracle"  # the test AUROC, under a name that says that choosing by it flatters the result
 MOST_JOBS = 100_000
+VALIDATION_SHARE = 0.2  # of the labelled training rows, unless the sweep sets another
 
 
 def run_grid(choices: dict[str, list[Any]]) -> None:
@@ -43,7 +44,7 @@ def run_sweep(path: Path, overrides: Overrides) -> None:
     count = overrides.pop("count", None) or sweep.get("run_cap")
     fixed = parse(part for part in sweep.get("command", []) if "=" in str(part) and not part.startswith("${"))
     if metric != ORACLE:
-        fixed = {"validation": 0.2} | fixed
+        fixed = {"validation": VALIDATION_SHARE} | fixed
     parameters = {key: spec for key, spec in parameters.items() if key not in overrides}
     if "data" in overrides and "normal_class" not in overrides:
         parameters.pop("normal_class", None)  # it was a class of the file's own data
@@ -126,21 +127,25 @@ def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool 
             raise TadlError(f"The jobs have no {metric}. Choose from: {', '.join(done.filter(regex='^val_'))}.")
         return
     done = done.assign(**{key: done[key].map(_label) for key in swept if done[key].isna().any()})
-    # The x axis goes to a number if one was swept, and the other keys tell the lines apart.
+    _draw_curve(out / "sweep.png", done, swept, column)
+    if metric and swept:
+        _announce_best(done, swept, metric, column, minimise)
+
+
+def _draw_curve(path: Path, done: pd.DataFrame, swept: list[str], column: str) -> None:
+    """The x axis goes to a number if one was swept, and the other keys tell the lines apart."""
     across = max(swept or ["seed"], key=lambda key: (pd.api.types.is_numeric_dtype(done[key]), done[key].nunique()))
-    lines = done[[key for key in swept if key != across]].astype(str).agg(", ".join, axis=1) if len(swept) > 1 else ""
+    others = [key for key in swept if key != across]
+    lines = done[others].astype(str).agg(", ".join, axis=1) if others else ""
     label = "test AUROC" if column == "auroc" else column
     figures.draw(
-        out / "sweep.png",
-        "line",
-        done.assign(value=done[column], line=lines),
-        {"x": across, "hue": "line", "label": label},
+        path, "line", done.assign(value=done[column], line=lines), {"x": across, "hue": "line", "label": label}
     )
-    log.info(f"Drew {label} against {across} in {out / 'sweep.png'}")
-    if metric and swept:
-        means = done.groupby(swept)[list({column, "auroc"})].mean().sort_values(column, ascending=minimise)
-        best = " ".join(f"{key}={value}" for key, value in means.index.to_frame().astype(object).iloc[0].items())
-        caveat = " It was chosen on the test set, so this flatters it." if metric == ORACLE else ""
-        log.info(
-            f"Best by {metric} ({means[column].iloc[0]:.4f}): {best}; test AUROC {means.auroc.iloc[0]:.4f}.{caveat}"
-        )
+    log.info(f"Drew {label} against {across} in {path}")
+
+
+def _announce_best(done: pd.DataFrame, swept: list[str], metric: str, column: str, minimise: bool) -> None:
+    means = done.groupby(swept)[list({column, "auroc"})].mean().sort_values(column, ascending=minimise)
+    best = " ".join(f"{key}={value}" for key, value in means.index.to_frame().astype(object).iloc[0].items())
+    caveat = " It was chosen on the test set, so this flatters it." if metric == ORACLE else ""
+    log.info(f"Best by {metric} ({means[column].iloc[0]:.4f}): {best}; test AUROC {means.auroc.iloc[0]:.4f}.{caveat}")

@@ -25,9 +25,8 @@ class Table:
 
         body = tabulate(self.cells.to_numpy(), list(self.cells.columns), "latex_booktabs", disable_numparse=True)
         caption = f"{self.title}. {self.caption}".translate(str.maketrans(LATEX_ESCAPE_RULES))
-        return f"\\begin{{table}}\n\\centering\\small\n{body}\n\\caption{{{caption}}}\n\\end{{table}}\n".replace(
-            "±", "$\\pm$"
-        )
+        table = f"\\begin{{table}}\n\\centering\\small\n{body}\n\\caption{{{caption}}}\n\\end{{table}}\n"
+        return table.replace("±", "$\\pm$")
 
 
 def select(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
@@ -89,44 +88,52 @@ def build(results: pd.DataFrame, spec: Spec) -> Table | None:
         return Table(spec["title"], sizes.reset_index().astype(str), spec["caption"])
     if spec.get("rank_test"):
         return _rank_test(rows, spec)
-    keys, digits = [*down, across], spec.get("digits", 1)
+    keys = [*down, across]
     summary = average(rows, keys, spec).groupby(keys, sort=False).value.agg(["mean", "std"])
-    tasks = rows.groupby([*keys, *(key for key in TASK if key not in keys)], sort=False).value.count() > 0
-    complete, published = tasks.groupby(keys, sort=False).all(), spec.get("published", {})
+    task_ran = rows.groupby([*keys, *(key for key in TASK if key not in keys)], sort=False).value.count() > 0
+    is_complete = task_ran.groupby(keys, sort=False).all()
     order = list(rows[across].unique())
+
     cells: dict[tuple[Any, ...], dict[Any, str]] = {}
     for (*row, column), (mean, spread) in summary.iterrows():
-        text = (
-            f"{mean:,.{digits}f}"
-            + ("" if np.isnan(spread) else f" ± {spread:.{digits}f}")
-            + "*" * (not complete[(*row, column)])
-        )
+        text = _mean_and_spread(mean, spread, spec.get("digits", 1)) + ("" if is_complete[(*row, column)] else "*")
         if spec.get("intervals"):
             jobs = rows[(rows[keys] == [*row, column]).all(axis=1)]
             text += f" [{100 * jobs.auroc_low.mean():.1f}, {100 * jobs.auroc_high.mean():.1f}]"
-        theirs = dict(
-            zip(spec.get("published_columns", order), published.get(" ".join(map(str, row)), []), strict=False)
-        )
-        cells.setdefault(tuple(row), {})[column] = text + ("" if theirs.get(column) is None else f" ({theirs[column]})")
+        if (published := _published(spec, row, order).get(column)) is not None:
+            text += f" ({published})"
+        cells.setdefault(tuple(row), {})[column] = text
     shown = [column for column in order if any(column in row for row in cells.values())]
     body = [[*map(str, row), *(found.get(column, "") for column in shown)] for row, found in cells.items()]
-    chosen = " and ".join(spec.get("oracle", []))
-    notes = {
-        spec.get("caption", "AUROC (%)."): True,
-        "± is the standard deviation over seeds.": summary["std"].notna().any(),
-        "Square brackets hold a 95% bootstrap interval.": spec.get("intervals"),
-        "Round brackets hold the published figure.": published,
-        f"{chosen}: the best that ran, chosen on the test set as in the paper, which flatters the figure.": spec.get(
-            "oracle"
-        ),
-        "* Only some of the cell's tasks ran.": not complete[summary.index].all(),
-    }
-    caption = " ".join(note for note, applies in notes.items() if applies)
+    caption = _caption(spec, has_spread=summary["std"].notna().any(), has_gaps=not is_complete[summary.index].all())
     return Table(spec["title"], pd.DataFrame(body, columns=[*down, *map(str, shown)]), caption)
 
 
+def _mean_and_spread(mean: float, spread: float, digits: int) -> str:
+    return f"{mean:,.{digits}f}" + ("" if np.isnan(spread) else f" ± {spread:.{digits}f}")
+
+
+def _published(spec: Spec, row: list[Any], columns: list[Any]) -> dict[Any, float]:
+    """The paper's figures for one row, by column."""
+    figures = spec.get("published", {}).get(" ".join(map(str, row)), [])
+    return dict(zip(spec.get("published_columns", columns), figures, strict=False))
+
+
+def _caption(spec: Spec, has_spread: bool, has_gaps: bool) -> str:
+    oracle = " and ".join(spec.get("oracle", []))
+    notes = {
+        spec.get("caption", "AUROC (%)."): True,
+        "± is the standard deviation over seeds.": has_spread,
+        "Square brackets hold a 95% bootstrap interval.": spec.get("intervals"),
+        "Round brackets hold the published figure.": spec.get("published"),
+        f"{oracle}: the best that ran, chosen on the test set as in the paper, which flatters the figure.": oracle,
+        "* Only some of the cell's tasks ran.": has_gaps,
+    }
+    return " ".join(note for note, applies in notes.items() if applies)
+
+
 def _rank_test(rows: pd.DataFrame, spec: Spec) -> Table | None:
-    """Friedman's test over the tasks that every method finished, with Nemenyi's critical difference."""
+    """Friedman's test over the tasks that every method finished, with Nemenyi's critical difference (Demšar 2006)."""
     [method] = spec["rows"]
     blocks = rows.dropna(subset="value").pivot_table("value", [*TASK, *spec["columns"]], method, sort=False)
     blocks = blocks.loc[:, blocks.count() > len(blocks) / 2].dropna()  # without methods that ran on few tasks

@@ -8,12 +8,19 @@ from torch import Tensor, nn
 
 from tadl.batch import Batch
 from tadl.component import Context, Count, Share
+from tadl.compute.statistics import mean_and_scale
 from tadl.models import Model
-from tadl.statistics import mean_and_scale
 from tadl.training import Trainable, shuffled_batches
 
 
 class AutoEncoder(Trainable, Model):
+    """An autoencoder.
+
+    hidden, dropout: the widths of its encoder's layers, which the decoder mirrors, and their dropout.
+    epochs, lr, weight_decay, batch_size: of its training.
+    max_batches: in an epoch, so that a larger set gets larger batches; None keeps `batch_size`.
+    """
+
     hidden: list[Count]
     dropout: Share
     batch_size: Count

@@ -15,12 +15,16 @@ from torch.nn.functional import normalize
 
 from tadl.batch import Batch, chunks, sample_rows
 from tadl.component import Context, Count, NonNegative
+from tadl.compute.statistics import unit_length
 from tadl.messages import TadlError, log
 from tadl.models import Model
-from tadl.statistics import unit_length
 from tadl.training import Trainable, length_batches
 
-ANNEALING = (0, 1e-4, 1e-3, 1e-2, 1e-1)  # α in each fifth of training
+ANNEALING = (0, 1e-4, 1e-3, 1e-2, 1e-1)  # α in each fifth of training, as in the paper
+SLOWER_AFTER = 0.4  # of the epochs, the learning rate falls to a tenth: the paper's milestone of 40 in 100
+KMEANS_SAMPLE = 4000  # texts, whose clusters are the first context vectors
+TEXTS_PER_PASS = 32  # in scoring
+NEAREST_TEXTS, SHOWN_WORDS = 100, 10  # that describe a context
 
 
 class Contexts(nn.Module):
@@ -37,6 +41,14 @@ class Contexts(nn.Module):
 
 
 class CVDD(Trainable, Model):
+    """The distance of a text's attention-weighted token vectors to learnt contexts.
+
+    heads, attention_size: the number of contexts, and the width of the attention network.
+    orthogonality: the weight of the penalty that keeps the contexts apart.
+    epochs, lr, weight_decay, batch_size: of its training.
+    max_batches: in an epoch; None is all of them.
+    """
+
     reads: ClassVar[Literal["tokens"]] = "tokens"
     half_precision: ClassVar[bool] = True
     gradient_clip: ClassVar[float] = 0.5
@@ -50,13 +62,13 @@ class CVDD(Trainable, Model):
     @property
     def most_documents(self) -> int | None:
         """No more than training can visit: token vectors are large."""
-        return self.max_batches and self.max_batches * self.batch_size * self.epoch_count()
+        return None if self.max_batches is None else self.max_batches * self.batch_size * self.epoch_count()
 
     def fit(self, batch: Batch, context: Context) -> None:
         if self.heads > len(batch):
             raise TadlError(f"model.heads={self.heads} needs as many training texts. Lower it.")
         self.width_ = batch.tokens[0].shape[1]
-        sample = sample_rows(len(batch), 4000, context.seed)
+        sample = sample_rows(len(batch), KMEANS_SAMPLE, context.seed)
         means = unit_length(np.stack([torch.tensor(batch.tokens[row]).float().mean(0) for row in sample]))
         self.centres = KMeans(self.heads, random_state=context.seed).fit(means).cluster_centers_
         self.train_on(context, **_pack(batch.tokens))
@@ -86,12 +98,15 @@ class CVDD(Trainable, Model):
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
         distances = self.net(tokens.to(dtype), real)[0]
         alpha = ANNEALING[int(len(ANNEALING) * self._progress)]
-        spread = (self.net.vectors[:, None] * self.net.vectors).sum(2) - torch.eye(self.heads, device=self.device)
-        return ((-alpha * distances).softmax(1) * distances).sum(1).mean() + self.orthogonality * spread.square().mean()
+        soft_minimum = ((-alpha * distances).softmax(1) * distances).sum(1)
+        gram = (self.net.vectors[:, None] * self.net.vectors).sum(2)
+        overlap = (gram - torch.eye(self.heads, device=self.device)).square().mean()
+        return soft_minimum.mean() + self.orthogonality * overlap
 
     def configure_optimizers(self) -> Any:
         optimizer = super().configure_optimizers()
-        return [optimizer], [torch.optim.lr_scheduler.MultiStepLR(optimizer, [max(1, round(0.4 * self._epochs))])]
+        milestone = max(1, round(SLOWER_AFTER * self._epochs))
+        return [optimizer], [torch.optim.lr_scheduler.MultiStepLR(optimizer, [milestone])]
 
     @property
     def _epochs(self) -> int:
@@ -108,20 +123,20 @@ class CVDD(Trainable, Model):
 
     def _distances(self, texts: list[np.ndarray]) -> np.ndarray:
         order, distances = np.argsort([len(text) for text in texts]), np.empty((len(texts), self.heads))
-        for part in chunks(len(texts), 32):
+        for part in chunks(len(texts), TEXTS_PER_PASS):
             distances[order[part]] = self._run([texts[row] for row in order[part]])[0].cpu()
         return distances
 
     def _context_words(self, batch: Batch, context: Context) -> list[list[str]]:
-        """For each context, the ten most attended words of its hundred nearest texts."""
+        """For each context, the most attended words of its nearest texts."""
         found = []
         for head, distances in enumerate(self._distances(batch.tokens).T):
             totals: Counter[str] = Counter()
-            for row in distances.argsort()[:100]:
+            for row in distances.argsort()[:NEAREST_TEXTS]:
                 weights = self._run([batch.tokens[row]])[1][0, head].tolist()
                 for token, weight in zip(context.encoder.tokens(batch.texts[row]), weights, strict=False):
                     totals[token.lstrip("▁Ġ")] += weight
-            found.append([word for word, _ in totals.most_common() if word[:1].isalpha()][:10])
+            found.append([word for word, _ in totals.most_common() if word[:1].isalpha()][:SHOWN_WORDS])
         return found
 
 

@@ -15,18 +15,36 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import ElectraConfig, ElectraForMaskedLM, ElectraModel
 
-from tadl import vocabulary
 from tadl.batch import Batch
 from tadl.component import Context, Count, NonNegative, Positive, Rate, Share
-from tadl.encoders.batching import map_by_length, mask_of, mean_between
-from tadl.language import languages
+from tadl.compute.batching import map_by_length, mask_of, mean_between
 from tadl.models import Model
+from tadl.text import vocabulary
+from tadl.text.language import languages
 from tadl.training import Trainable, length_batches, shuffled_batches
 
-EMBEDDING = 128
+EMBEDDING, HEAD_WIDTH = 128, 64  # ELECTRA-small's widths of a token's embedding and of an attention head
+GENERATOR_WIDTH = 64  # of the learnt generator's one layer, which must be weak for its tokens to be found
+LEAST_EPOCHS, MOST_EPOCHS = 2, 20  # where `steps` decides. The paper trains for 20
+WARM_UP, COOL_DOWN = 0.1, 0.9  # shares of the steps, in the one-cycle schedule
+MOST_SHRINKING = 10  # of the first token embeddings
 
 
 class DATE(Trainable, Model):
+    """A small transformer that learns, from normal text alone, to spot replaced tokens.
+
+    tokenizer: "bert", "wordpiece" (learnt on the training text), a hub id or a folder; "auto" goes by the language.
+    layers, hidden, dropout, attention_mask: of the transformer.
+    masks, mask_ratio: the number of fixed masks, and the share of the tokens that each replaces.
+    generator, replacements: tokens are drawn at random, evenly or by frequency, or by a "learned" network.
+    rtd_weight, rmd_weight: of the two losses.
+    window, stride: the tokens that are read at once, and the step from one window to the next.
+    temperature: divides the logits in the score.
+    epochs, steps: with no `epochs`, it trains for about `steps` steps.
+    batch_size, lr, weight_decay, schedule: of its training.
+    embedding_boost: the token embeddings' learning rate, over `lr`.
+    """
+
     reads: ClassVar[Literal["texts"]] = "texts"
     reads_cleaned: ClassVar[bool] = True
     half_precision: ClassVar[bool] = True
@@ -58,15 +76,12 @@ class DATE(Trainable, Model):
         ids = np.full((len(sequences), self.window + 2), self._id("[PAD]"), np.int32)
         for row, sequence in enumerate(sequences):
             ids[row, : len(sequence)] = sequence
-        ranks = torch.rand(self.masks, self.window, generator=torch.Generator().manual_seed(context.seed))
-        ranks[:, 0] = -1  # the first token is in every mask
-        masks = ranks.argsort(1).argsort(1) < max(1, int(self.window * self.mask_ratio))
         odds = vocabulary.replacement_odds(self._tokenizer, spoken if self.replacements == "frequency" else [])
         self.train_on(
             context,
             ids=torch.from_numpy(ids),
             lengths=torch.tensor([len(sequence) for sequence in sequences]),
-            masks=nn.functional.pad(masks, (1, 1)),
+            masks=self._draw_masks(context.seed),
             cumulative_odds=torch.from_numpy(odds.cumsum() / odds.sum()),
         )
 
@@ -98,7 +113,7 @@ class DATE(Trainable, Model):
                 embedding_size=EMBEDDING,
                 hidden_size=hidden,
                 num_hidden_layers=layers,
-                num_attention_heads=1 if hidden % 64 else hidden // 64,
+                num_attention_heads=1 if hidden % HEAD_WIDTH else hidden // HEAD_WIDTH,
                 intermediate_size=4 * hidden,
                 max_position_embeddings=self.window + 2,
                 hidden_dropout_prob=self.dropout,
@@ -112,15 +127,15 @@ class DATE(Trainable, Model):
             "rmd": nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, self.masks)),
         }
         if self.generator == "learned":
-            parts["generator"] = ElectraForMaskedLM(config(64, 1))
+            parts["generator"] = ElectraForMaskedLM(config(GENERATOR_WIDTH, 1))
         return nn.ModuleDict(parts)
 
     def initialise(self) -> None:
         # A rare token is updated seldom: it starts near zero and learns fast, so that noise does not rule it.
-        self.net.electra.get_input_embeddings().weight.data /= min(self.embedding_boost, 10)
+        self.net.electra.get_input_embeddings().weight.data /= min(self.embedding_boost, MOST_SHRINKING)
 
     def epoch_count(self) -> int:
-        return self.epochs or min(max(math.ceil(self.steps / self.steps_per_epoch), 2), 20)
+        return self.epochs or min(max(math.ceil(self.steps / self.steps_per_epoch), LEAST_EPOCHS), MOST_EPOCHS)
 
     def batches(self) -> list[Tensor]:
         if self.attention_mask:
@@ -157,9 +172,17 @@ class DATE(Trainable, Model):
         total = self.trainer.estimated_stepping_batches
 
         def rate(step: int) -> float:
-            return 1.0 if constant else max(0, min((step + 1) / (0.1 * total), (total - step) / (0.9 * total), 1))
+            rising, falling = (step + 1) / (WARM_UP * total), (total - step) / (COOL_DOWN * total)
+            return 1.0 if constant else max(0, min(rising, falling, 1))
 
         return [optimizer], [{"scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, rate), "interval": "step"}]
+
+    def _draw_masks(self, seed: int) -> Tensor:
+        """For each mask, the positions that it replaces, which never include [CLS] or the last [SEP]."""
+        noise = torch.rand(self.masks, self.window, generator=torch.Generator().manual_seed(seed))
+        noise[:, 0] = -1  # the first token is in every mask
+        ranks = noise.argsort(1).argsort(1)
+        return nn.functional.pad(ranks < max(1, int(self.window * self.mask_ratio)), (1, 1))
 
     def _generate(self, ids: Tensor, chosen: Tensor, seen: Tensor) -> tuple[Tensor, Tensor | float]:
         """A replacement for every position, and the generator's own loss."""

@@ -7,11 +7,16 @@ import numpy as np
 
 from tadl.batch import Batch
 from tadl.component import Context, Count
+from tadl.compute.neighbours import Index
 from tadl.models import Model
-from tadl.neighbours import Index
+
+COINCIDENT = 1e-6  # a distance that is only rounding
+COLLAPSED_RATIO = 20  # a radius this many times below the typical one belongs to a heap of copies
 
 
 class LOF(Model):
+    """The local outlier factor, over `k` neighbours. With `exact`, even a very large bank gets no IVF index."""
+
     k: Count
     exact: bool
 
@@ -20,9 +25,10 @@ class LOF(Model):
         self.index_ = index.fit(batch.vectors, seed=context.seed)
         distances, rows = self.index_.search_own(np.arange(len(batch)), self.k)
         # More than k copies would have no radius and infinite density, and make all near them look odd.
-        radii, apart = distances[:, -1], distances[:, -1] > 1e-6
-        typical = np.median(radii[apart]) if apart.any() else 1
-        self.radii_ = np.where(radii > typical / 20, radii, typical)
+        radii = distances[:, -1]
+        is_apart = radii > COINCIDENT
+        typical = np.median(radii[is_apart]) if is_apart.any() else 1
+        self.radii_ = np.where(radii > typical / COLLAPSED_RATIO, radii, typical)
         self.densities_ = self._density(distances, rows)
 
     def score(self, batch: Batch) -> np.ndarray:

@@ -12,6 +12,8 @@ from tadl.models import Model
 
 
 class LSA(Model):
+    """The residual of word counts after a truncated SVD that keeps `rank` components."""
+
     rank: Count
 
     def fit(self, batch: Batch, context: Context) -> None:

@@ -13,11 +13,13 @@ from torch import Tensor, nn
 
 from tadl.batch import Batch
 from tadl.component import Context, Count, Positive, Rate
+from tadl.compute.neighbours import Index
 from tadl.models import Model
-from tadl.neighbours import Index
 from tadl.training import Trainable
 
-WIDTH = 256
+WIDTH = 256  # of the hidden layers, as in the paper
+SHAKEN_SHARE = 0.3  # of the coordinates, in the paper's subspace perturbation
+NEGATIVES_PER_ROW = 5  # that the bank gets for each row that trains the network, when those are a sample
 
 
 class WeightedDistances(nn.Module):
@@ -35,6 +37,15 @@ def _hidden(k: int, activation: type[nn.Module]) -> list[nn.Module]:
 
 
 class LUNAR(Trainable, Model):
+    """A network over the distances to the `k` nearest normal texts.
+
+    variant: PyOD's, or the authors' "original".
+    validation: the share of the rows that chooses the best epoch, against synthetic rows.
+    noise: the scale of the synthetic rows' perturbation.
+    max_rows: normal rows that train the network, though all stay in the bank; None is the exact method.
+    epochs, lr, weight_decay: of its training.
+    """
+
     variant: Literal["pyod", "original"]
     k: Count
     validation: Rate
@@ -50,7 +61,8 @@ class LUNAR(Trainable, Model):
         self.spread_ = np.where(spread > 1e-6 * spread.max(), spread, 1)  # dead dimensions hold only rounding
         normals -= self.low_
         normals /= self.spread_
-        negatives = self._negatives(normals[: self.max_rows and 5 * self.max_rows], random)
+        most_negatives = None if self.max_rows is None else NEGATIVES_PER_ROW * self.max_rows
+        negatives = self._negatives(normals[:most_negatives], random)
         # PyOD's bank holds the negatives too, where each finds itself at distance 0.
         bank = np.concatenate([normals, negatives]) if self.variant == "pyod" else normals
         self.index_ = (Index() if self.max_rows else Index(exact_rows=None)).fit(bank, seed=context.seed)
@@ -88,7 +100,8 @@ class LUNAR(Trainable, Model):
         super().on_train_epoch_start()
         with torch.no_grad():
             scores = self.net.eval()(self.data["checks"])[:, 0].cpu().numpy()
-        auroc = torch.tensor(float(roc_auc_score(np.arange(len(scores)) >= len(scores) // 2, np.nan_to_num(scores))))
+        is_synthetic = np.arange(len(scores)) >= len(scores) // 2
+        auroc = torch.tensor(float(roc_auc_score(is_synthetic, np.nan_to_num(scores))))
         if auroc >= self.best.auroc:
             self.best.load_state_dict(self.net.state_dict() | {"auroc": auroc})
         self.net.train()
@@ -107,5 +120,7 @@ class LUNAR(Trainable, Model):
         low, high = (normals.min(), normals.max()) if self.variant == "pyod" else (-self.noise, self.noise)
         uniform = low + (high - low) * random.random(normals.shape, np.float32)
         shake = self.noise * random.standard_normal(normals.shape, np.float32)
-        shaken = random.choice(normals, len(normals)) + shake * (random.random(normals.shape, np.float32) < 0.3)
-        return np.where(random.random((len(normals), 1)) < 0.5, uniform, shaken)
+        shaken = random.choice(normals, len(normals))
+        is_shaken = random.random(normals.shape, np.float32) < SHAKEN_SHARE
+        is_uniform = random.random((len(normals), 1)) < 0.5
+        return np.where(is_uniform, uniform, shaken + shake * is_shaken)

@@ -15,9 +15,18 @@ from tadl.component import Context, Count, Positive
 from tadl.models import Model
 
 MOST_PRECOMPUTED = 20_000  # rows; a kernel matrix of this size takes 3 GB
+KERNEL_ROWS = 1024  # that are compared with all the others at once
 
 
 class OCSVM(Model):
+    """A one-class SVM.
+
+    kernel, nu, degree: as in scikit-learn.
+    gamma: a number, or a rule: "width" is 1/d, "scale" 1/(d·variance), and "diameter" 1/(largest distance)².
+        "auto" takes the rule of the paper that the encoder comes from.
+    max_rows: a larger training set is sampled; None fits on all of it.
+    """
+
     kernel: Literal["rbf", "linear", "poly"]
     nu: Annotated[float, Field(gt=0, lt=1)]
     gamma: Literal["auto", "width", "scale", "diameter"] | Positive
@@ -37,16 +46,20 @@ class OCSVM(Model):
             self.support_, self.weights_ = (self.weights_ @ points[svm.support_])[None], np.ones(1)
 
     def score(self, batch: Batch) -> np.ndarray:
-        sums = [self._kernel(batch.vectors[part], self.support_) @ self.weights_ for part in chunks(len(batch), 1024)]
+        sums = [
+            self._kernel(batch.vectors[part], self.support_) @ self.weights_ for part in chunks(len(batch), KERNEL_ROWS)
+        ]
         return self.rho_ - np.concatenate(sums)
 
     def _gamma(self, points: np.ndarray, context: Context) -> float:
-        rule = self.gamma
+        rule: str | float = self.gamma
         if rule == "auto":  # each paper's own rule, for that paper's encoders
-            rule = ("diameter" if self.kernel == "rbf" else "scale") if context.encoder.reads_cleaned else "width"
+            of_2024_paper = "diameter" if self.kernel == "rbf" else "scale"
+            rule = of_2024_paper if context.encoder.reads_cleaned else "width"
         if rule == "diameter":
-            blocks = torch.from_numpy(points).split(1024)
-            return 1 / (max(torch.cdist(block, torch.from_numpy(points)).max().item() for block in blocks) ** 2 or 1)
+            blocks = torch.from_numpy(points).split(KERNEL_ROWS)
+            diameter = max(torch.cdist(block, torch.from_numpy(points)).max().item() for block in blocks)
+            return 1 / (diameter**2 or 1)
         if rule == "scale":
             return float(1 / (points.shape[1] * points.var() or 1))
         return 1 / points.shape[1] if rule == "width" else float(rule)

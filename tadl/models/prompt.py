@@ -11,20 +11,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tadl import windows
 from tadl.batch import Batch
-from tadl.cache import cached_rows
 from tadl.component import Context, Count
-from tadl.encoders import arithmetic, batching
-from tadl.hub import Pretrained
+from tadl.compute import arithmetic, batching
 from tadl.messages import TadlError
 from tadl.models import Model
 from tadl.storage import code
+from tadl.storage.cache import cached_rows
+from tadl.storage.hub import Pretrained
+from tadl.text.passages import Span, cut
 
 QUESTION = "Text: {text}\n\nIs this text {normal}? Answer yes or no."
 
 
 class Prompt(Model):
+    """Asks an instruction-tuned model whether a text is normal.
+
+    normal: what normal text is, such as "a positive film review".
+    source, revision: the model's hub id or folder, and its commit.
+    window: the tokens in a passage of a long text.
+    precision: the arithmetic.
+    """
+
+    reason: ClassVar[str] = "does not fit the description"
     reads: ClassVar[Literal["texts"]] = "texts"
 
     normal: str | None
@@ -33,17 +42,16 @@ class Prompt(Model):
     window: Count
     precision: Literal["float32", "bfloat16"]
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
+    def _validate(self) -> None:
         if not (self.normal or "").strip():
             raise TadlError('model=prompt needs a description, such as model.normal="a positive film review".')
 
     def fit(self, batch: Batch, context: Context) -> None:
         self.source_, self.revision_ = self._pretrained.source, self._pretrained.revision
 
-    def passages(self, texts: list[str]) -> list[list[windows.Span]]:
+    def passages(self, texts: list[str]) -> list[list[Span]]:
         encodings = self._tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
-        return [windows.cut(text, each.offsets, self.window) for text, each in zip(texts, encodings, strict=True)]
+        return [cut(text, each.offsets, self.window) for text, each in zip(texts, encodings, strict=True)]
 
     def score(self, batch: Batch) -> np.ndarray:
         questions = [QUESTION.format(text=text, normal=self.normal) for text in batch.texts]

@@ -19,11 +19,12 @@ TRUSTED = re.compile(r"(pyod\.models|sklearn|scipy\.sparse|scipy\.spatial)\.[\w.
 
 
 class PyOD(Model):
+    """The PyOD detector of the class `name`, with `options` as its arguments."""
+
     name: str
     options: dict[str, Any]
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
+    def _validate(self) -> None:
         accepted = inspect.signature(_find(self.name)).parameters
         for option in self.options.keys() - accepted.keys():
             raise unknown(f"{self.name} option", option, accepted)
@@ -31,7 +32,7 @@ class PyOD(Model):
     def fit(self, batch: Batch, context: Context) -> None:
         cls, points = _find(self.name), batch.vectors.astype(np.float64)
         seeded = {"random_state": context.seed} if "random_state" in inspect.signature(cls).parameters else {}
-        probe = np.concatenate([points[:6], points[:2] * 3 + 1])
+        probe = np.concatenate([points[:6], points[:2] * 3 + 1])  # some normal rows, and some far from them
         try:
             self.detector = cls(**seeded | self.options)
             self.detector.fit(points)

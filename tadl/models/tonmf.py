@@ -14,6 +14,13 @@ from tadl.models import Model
 
 
 class TONMF(Model):
+    """The outlier part of a non-negative factorisation of word counts.
+
+    rank: the number of topics.
+    alpha, beta: the penalties on the outlier part and on the texts' mixtures of topics.
+    iterations: rounds of coordinate descent.
+    """
+
     rank: Count
     alpha: Positive
     beta: NonNegative

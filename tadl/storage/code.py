@@ -11,7 +11,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
-from tadl.cache import digest
+from tadl.storage.hashes import digest
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +([.\w]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]

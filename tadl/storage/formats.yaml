@@ -87,6 +87,14 @@
   ZeroSigma: {settings: {sigmas: 3.0}, state: [kept_]}
   ZeroTop: {settings: {count: 10}, state: [kept_]}
 2:
-  Fusion: {settings: {distrust: 0.0}}
+  Form: {settings: {weight: 1.0, margin: 1.75}}
+  Fusion:
+    settings:
+      distrust: 0.0
+      uses: {meaning: {k: "${k}"}, wording: {weight: "${wording}"}, form: {margin: "${form_margin}"},
+             known: {weight: "${known}"}}
+  Likeness: {settings: {weight: 0.7}}
+  Meaning: {settings: {weight: 1.0, k: 32}}
   Templates: {settings: {timestamps: false}}
   Transformer: {settings: {prompt: null}}
+  Wording: {settings: {weight: 0.2}}

@@ -1,7 +1,7 @@
 """From each released format to the next. A migration changes one saved component, before it is built."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -69,17 +69,61 @@ def _formats() -> dict[int, dict[str, Any]]:
     return yaml.safe_load(Path(__file__).with_name("formats.yaml").read_text(encoding="utf-8"))
 
 
+def _new(name: str, settings: dict[str, Any], state: dict[str, Any]) -> Saved:
+    return Saved(registry.class_named(name), settings, state)
+
+
 def _detector_1_to_2(saved: Saved) -> None:
-    """Format 1 knew exact repeats but no templates, and counted each family of near duplicates once."""
+    """Format 1 had no reference set: it knew exact repeats, and counted each group of near-duplicates once."""
     nothing = np.empty(0, np.int64)
     no_slots = {"fixed_": nothing, "slots_": nothing.reshape(0, 4), "usual_": nothing}
-    templates = Saved(registry.class_named("Templates"), {"timestamps": True}, no_slots)
-    verdicts = {"templates_": templates, "normal_": saved.state.pop("recurring_"), "anomalous_": nothing}
-    saved.state["verdicts_"] = Saved(registry.class_named("Verdicts"), {}, verdicts)
-    passages = saved.state["pipeline_"].state["normal_"]
-    families = passages["families"][np.unique(passages["documents"], return_index=True)[1]]
-    _, family, sizes = np.unique(families, return_inverse=True, return_counts=True)
-    saved.state["weights_"] = 1 / sizes[family]
+    verdicts = {
+        "templates_": _new("Templates", {"timestamps": True}, no_slots),
+        "normal_": saved.state.pop("recurring_"),
+        "anomalous_": nothing,
+    }
+    passages = saved.state["pipeline_"].state.pop("normal_")
+    passages["groups"] = passages.pop("families")
+    groups = passages["groups"][np.unique(passages["documents"], return_index=True)[1]]
+    _, group_numbers, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
+
+    # Which of the given texts each training text was, and how often it occurred, is lost.
+    rows, ones = np.arange(len(groups)), np.ones(len(groups), np.int64)
+    census = {"rows": rows, "entries": nothing, "counts": ones, "support": ones, "recurring": ones == 0}
+    reference = {
+        "census_": census | {"groups": groups, "verdicts": _new("Verdicts", {}, verdicts)},
+        "passages_": passages,
+        "training_": rows,
+        "weights_": 1 / group_sizes[group_numbers],
+        "unseen_scores_": np.full(len(groups), np.nan),
+        "scores_": saved.state["reference_"],
+    }
+    saved.state["reference_"] = _new("ReferenceSet", {}, reference)
+
+
+def _fusion_1_to_2(saved: Saved) -> None:
+    """Format 1 held the parts of its four fixed views side by side."""
+    settings, state = saved.settings, saved.state
+    settings["uses"] = default_settings(saved.cls, 2)["uses"]
+    neighbours = {"index_": state.pop("index_"), "handicaps_": state.pop("handicaps_")}
+    views = {"meaning": _new("Meaning", {}, neighbours), **state.pop("surprises_"), "known": state.pop("likeness_")}
+    views_settings = {
+        "meaning": {"weight": 1.0, "k": settings["k"]},
+        "wording": {"weight": settings["wording"]},
+        "form": {"weight": 1.0, "margin": settings["form_margin"]},
+        "known": {"weight": settings["known"]},
+    }
+    state["views_"] = {name: replace(view, settings=views_settings[name]) for name, view in views.items() if view}
+
+
+def _index_1_to_2(saved: Saved) -> None:
+    saved.state["groups_"] = saved.state.pop("families_")
+
+
+def _screening_1_to_2(saved: Saved) -> None:
+    """Format 1 kept no reasons for the texts of its batch."""
+    saved.state["reasons_"] = ["unlike the normal texts"]
+    saved.state["reason_codes_"] = np.zeros(len(saved.state["keys_"]), np.int64)
 
 
 def _counts_1_to_2(saved: Saved) -> None:
@@ -102,6 +146,9 @@ _STEPS: dict[int, dict[str, Callable[[Saved], None]]] = {
     1: {
         "Detector": _detector_1_to_2,
         "Counts": _counts_1_to_2,
+        "Fusion": _fusion_1_to_2,
+        "Index": _index_1_to_2,
+        "Screening": _screening_1_to_2,
         "TfIdf": _tfidf_1_to_2,
         "Transformer": _transformer_1_to_2,
     },

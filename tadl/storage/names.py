@@ -1,15 +1,14 @@
 """Default names for results. A name goes back to the input that it was first given to, and to no other."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tadl.cache import digest
 from tadl.messages import log
 from tadl.storage.atomic import Busy, atomic_file, locked
+from tadl.storage.hashes import checksum, digest
 
 
 @contextmanager
@@ -35,11 +34,6 @@ def default_name(preferred: Path, source: Any) -> Iterator[Path]:
             if path.exists():
                 with atomic_file(record) as draft:
                     draft.write_bytes(_stamp(path, source))
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _numbered(path: Path, number: int) -> Path:

@@ -6,31 +6,32 @@ and so is never taken for one of these.
 
 from collections.abc import Iterator
 
-from tadl import presets
 from tadl.component import Component
 from tadl.messages import TadlError, excerpt
+from tadl.settings import parts
 
 CLASSES = {
-    "Adaptation": "tadl.adaptation.Adaptation",
+    "Adaptation": "tadl.calibration.adaptation.Adaptation",
     "AutoEncoder": "tadl.models.ae.AutoEncoder",
     "CVDD": "tadl.models.cvdd.CVDD",
-    "Counts": "tadl.surprise.Counts",
+    "Counts": "tadl.models.fusion.counts.Counts",
     "DATE": "tadl.models.date.DATE",
     "DATEEncoder": "tadl.encoders.date.DATEEncoder",
     "Detector": "tadl.detector.Detector",
     "FastText": "tadl.encoders.fasttext.FastText",
     "Flow": "tadl.transforms.flow.Flow",
-    "Form": "tadl.surprise.Form",
+    "Form": "tadl.models.fusion.views.form.Form",
     "Fusion": "tadl.models.fusion.Fusion",
     "GMM": "tadl.models.gmm.GMM",
     "IForest": "tadl.models.iforest.IForest",
     "Identity": "tadl.transforms.Identity",
-    "Index": "tadl.neighbours.Index",
+    "Index": "tadl.compute.neighbours.Index",
     "KNN": "tadl.models.knn.KNN",
     "LOF": "tadl.models.lof.LOF",
     "LSA": "tadl.models.lsa.LSA",
     "LUNAR": "tadl.models.lunar.LUNAR",
-    "Likeness": "tadl.models.fusion.Likeness",
+    "Likeness": "tadl.models.fusion.views.known.Known",
+    "Meaning": "tadl.models.fusion.views.meaning.Meaning",
     "NoEncoder": "tadl.encoders.given.NoEncoder",
     "OCSVM": "tadl.models.ocsvm.OCSVM",
     "PCA": "tadl.transforms.whitening.PCA",
@@ -38,7 +39,8 @@ CLASSES = {
     "Pipeline": "tadl.pipeline.Pipeline",
     "Prompt": "tadl.models.prompt.Prompt",
     "PyOD": "tadl.models.pyod.PyOD",
-    "Screening": "tadl.screening.Screening",
+    "ReferenceSet": "tadl.calibration.reference.ReferenceSet",
+    "Screening": "tadl.calibration.screening.Screening",
     "Static": "tadl.encoders.static.Static",
     "TONMF": "tadl.models.tonmf.TONMF",
     "Templates": "tadl.calibration.templates.Templates",
@@ -47,7 +49,7 @@ CLASSES = {
     "Variance": "tadl.transforms.whitening.Variance",
     "VectorFile": "tadl.encoders.vector_file.VectorFile",
     "Verdicts": "tadl.calibration.verdicts.Verdicts",
-    "Wording": "tadl.surprise.Wording",
+    "Wording": "tadl.models.fusion.views.wording.Wording",
     "ZCA": "tadl.transforms.whitening.ZCA",
     "ZeroSigma": "tadl.transforms.zeroing.ZeroSigma",
     "ZeroTop": "tadl.transforms.zeroing.ZeroTop",
@@ -65,19 +67,22 @@ def name_of(cls: type) -> str:
 
 
 def class_named(name: str) -> type[Component]:
-    return presets.import_class(CLASSES[name]) if name in CLASSES else users_class(name)
+    return parts.import_class(CLASSES[name]) if name in CLASSES else users_class(name)
 
 
 def users_class(name: str) -> type[Component]:
     """The class that a preset declares, or that is already imported. It may have moved to another module."""
-    last = name.rpartition(".")[2]
-    declared = [presets.import_class(target) for target in presets.targets() if target.endswith(f".{last}")]
+    module, _, last = name.rpartition(".")
+    declared = [parts.import_class(target) for target in parts.targets() if target.endswith(f".{last}")]
     namesakes = {cls: name_of(cls) for cls in [*_descendants(Component), *declared] if cls.__name__ == last}
     foreign = {path: cls for cls, path in namesakes.items() if path not in CLASSES}  # of two, the later is kept
     if name in foreign:
         return foreign[name]
     if len(foreign) != 1:
-        raise UnknownClass(f"The detector uses the class {excerpt(name)}. Import it before loading, or upgrade tadl.")
+        is_ours = module.partition(".")[0] == "tadl"
+        example = excerpt(module) if module not in ("", "__main__") else "<its module or file>"
+        remedy = "Upgrade tadl" if is_ours else f"If you trust its code, name its module, as module={example}"
+        raise UnknownClass(f"The detector uses the class {excerpt(name)}, which is not imported. {remedy}.")
     return foreign.popitem()[1]
 
 

@@ -13,8 +13,8 @@ from safetensors.numpy import load_file, save_file
 from tadl.component import Component
 from tadl.messages import TadlError
 from tadl.storage import registry
+from tadl.storage.hashes import checksum
 from tadl.storage.migrations import FORMAT, Saved, default_settings, migrate, saved_class
-from tadl.storage.names import checksum
 
 TREE, ARRAYS = "detector.json", "arrays.safetensors"
 

@@ -16,6 +16,10 @@ from tadl.messages import TadlError
 from tadl.training import Trainable, shuffled_batches
 from tadl.transforms import Transform
 
+# As in Glow (Kingma & Dhariwal 2018): a scale is exp(3s), so that it learns faster, and weights start this small.
+LOG_SCALE_FACTOR, WEIGHT_SCALE = 3, 0.05
+STATISTICS_SAMPLE, GAIN_SAMPLE = 1024, 1000  # rows that start the ActNorms, and that measure the vectors' length
+
 
 class ActNorm(nn.Module):
     """y = exp(3s)·(x + b), which starts out standardising the first rows that it sees in training."""
@@ -28,12 +32,13 @@ class ActNorm(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         if self.training and not self.started:
             spread = rows.std(0, correction=0)
-            self.shift.data, self.log_scale.data = -rows.mean(0), -spread.where(spread > 1e-8, 1).log() / 3
+            self.shift.data = -rows.mean(0)
+            self.log_scale.data = -spread.where(spread > 1e-8, 1).log() / LOG_SCALE_FACTOR
             self.started = True
-        return (rows + self.shift) * (3 * self.log_scale).exp()
+        return (rows + self.shift) * (LOG_SCALE_FACTOR * self.log_scale).exp()
 
     def inverse(self, rows: Tensor) -> Tensor:
-        return rows * (-3 * self.log_scale).exp() - self.shift
+        return rows * (-LOG_SCALE_FACTOR * self.log_scale).exp() - self.shift
 
 
 class Step(nn.Module):
@@ -46,7 +51,7 @@ class Step(nn.Module):
         self.hidden = nn.Sequential(*[part for linear in linears for part in (linear, ActNorm(hidden), nn.ReLU())])
         self.out, self.out_scale = nn.Linear(hidden, self.halves[1]), nn.Parameter(torch.zeros(self.halves[1]))
         for linear in linears:
-            nn.init.normal_(linear.weight, std=0.05)
+            nn.init.normal_(linear.weight, std=WEIGHT_SCALE)
         for weight in self.out.parameters():
             nn.init.zeros_(weight)
 
@@ -58,9 +63,8 @@ class Step(nn.Module):
 
     def _couple(self, rows: Tensor, sign: int) -> Tensor:
         first, second = rows.split(self.halves, 1)
-        return torch.cat(
-            [first, second.addcmul(self.out(self.hidden(first)), (3 * self.out_scale).exp(), value=sign)], 1
-        )
+        shift, scale = self.out(self.hidden(first)), (LOG_SCALE_FACTOR * self.out_scale).exp()
+        return torch.cat([first, second.addcmul(shift, scale, value=sign)], 1)
 
 
 class Glow(nn.Module):
@@ -87,10 +91,17 @@ class Glow(nn.Module):
 
     def log_determinant(self) -> Tensor:
         """The same for every row, as additive coupling keeps volume."""
-        return 3 * torch.cat([step.norm.log_scale for step in self.steps]).sum()
+        return LOG_SCALE_FACTOR * torch.cat([step.norm.log_scale for step in self.steps]).sum()
 
 
 class Flow(Trainable, Transform):
+    """BERT-flow.
+
+    levels, steps, hidden: Glow's levels, the steps in each, and the width of a step's network.
+    epochs, lr, weight_decay, batch_size: of its training.
+    max_batches: in an epoch, so that a larger set gets larger batches; None keeps `batch_size`.
+    """
+
     gradient_clip: ClassVar[float] = 1.0
 
     levels: Count
@@ -103,10 +114,9 @@ class Flow(Trainable, Transform):
         if vectors.shape[1] < 2:
             raise TadlError("transform=flow needs vectors of two dimensions or more.")
         # Adam's steps are as large as the spread of a unit vector's coordinates, so it works on a larger copy.
-        self.width_, self.gain_ = (
-            vectors.shape[1],
-            math.sqrt(vectors.shape[1] / (np.square(vectors[:1000]).sum(1).mean().item() or 1)),
-        )
+        mean_squared_length = np.square(vectors[:GAIN_SAMPLE]).sum(1).mean().item()
+        self.width_ = vectors.shape[1]
+        self.gain_ = math.sqrt(self.width_ / (mean_squared_length or 1))
         self.train_on(context, points=torch.from_numpy(vectors * self.gain_))
 
     def transform(self, vectors: np.ndarray) -> np.ndarray:
@@ -117,7 +127,7 @@ class Flow(Trainable, Transform):
 
     def initialise(self) -> None:
         with torch.no_grad():
-            self.net(self.data["points"][sample_rows(len(self.data["points"]), 1024, self.seed)])
+            self.net(self.data["points"][sample_rows(len(self.data["points"]), STATISTICS_SAMPLE, self.seed)])
 
     def batches(self) -> list[Tensor]:
         return shuffled_batches(len(self.data["points"]), self.batch_size, self.max_batches)

@@ -1,6 +1,7 @@
 """Whitening (Fihey et al. 2026), with the covariance V·D·Vᵀ.
 
 ZCA is (z - μ)·V·(D + ε)^-½·Vᵀ. PCA whitening is (z - μ)·V·D^-½ on the leading axes only.
+After ZCA, the Euclidean distance of two vectors is their Mahalanobis distance.
 """
 
 from typing import Annotated
@@ -11,9 +12,11 @@ from pydantic import Field
 
 from tadl.batch import chunks
 from tadl.component import Context, NonNegative
-from tadl.hardware import products
-from tadl.statistics import mean_and_covariance, mean_and_scale
+from tadl.compute.hardware import products
+from tadl.compute.statistics import mean_and_covariance, mean_and_scale
 from tadl.transforms import Transform
+
+ROUNDING = 1e-10  # of the largest variance: an axis with less is one that the normal vectors never use
 
 
 class Whitening(Transform):
@@ -24,7 +27,7 @@ class Whitening(Transform):
     def fit(self, vectors: np.ndarray, context: Context) -> None:
         mean, covariance = mean_and_covariance(vectors, ddof=1)
         variances, axes = (np.flip(part, -1) for part in np.linalg.eigh(covariance))
-        empty = variances <= max(variances[0] * 1e-10, 1e-20)
+        empty = variances <= max(variances[0] * ROUNDING, 1e-20)
         # An unused axis gets the mean variance: dividing by its own would blow unseen rows up.
         variances = np.where(empty, 1 if empty.all() else variances[~empty].mean(), variances)
         self.mean_ = mean.astype(np.float32)
@@ -32,12 +35,14 @@ class Whitening(Transform):
 
     def transform(self, vectors: np.ndarray) -> np.ndarray:
         result = np.empty((len(vectors), len(self.rows_)), np.float32)
-        for part in chunks(len(vectors), 8192):
+        for part in chunks(len(vectors)):
             result[part] = products(torch.from_numpy(vectors[part] - self.mean_), torch.from_numpy(self.rows_))
         return result
 
 
 class ZCA(Whitening):
+    """Whitens along the original axes. `epsilon` is added to each variance, and so leaves small directions small."""
+
     epsilon: NonNegative
 
     def matrix(self, variances: np.ndarray, axes: np.ndarray, empty: np.ndarray) -> np.ndarray:
@@ -45,6 +50,8 @@ class ZCA(Whitening):
 
 
 class PCA(Whitening):
+    """Whitens on the leading principal axes, which together hold the share `variance` of all the variance."""
+
     variance: Annotated[float, Field(gt=0, le=1)]
 
     def matrix(self, variances: np.ndarray, axes: np.ndarray, empty: np.ndarray) -> np.ndarray:

@@ -19,6 +19,8 @@ class Zeroing(Transform):
 
 
 class ZeroTop(Zeroing):
+    """Zeroes the `count` dimensions whose mean is farthest from zero."""
+
     count: Count
 
     def outliers(self, means: np.ndarray) -> np.ndarray:
@@ -26,6 +28,8 @@ class ZeroTop(Zeroing):
 
 
 class ZeroSigma(Zeroing):
+    """Zeroes the dimensions whose mean is over `sigmas` standard deviations from the other dimensions' means."""
+
     sigmas: Positive
 
     def outliers(self, means: np.ndarray) -> np.ndarray:

@@ -1,0 +1,64 @@
+"""The one way from scores to p-values and flags. Python, the commands, the report and the metrics read its result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tadl.batch import Scores
+from tadl.calibration.conformal import Calibration
+
+TOLERANCE = 1e-12  # a p-value that equals the rate must not miss it by rounding
+
+
+@dataclass
+class Assessment:
+    """An entry for each text. One with a NaN score, which is a record with no text, is never flagged."""
+
+    scores: np.ndarray
+    p_values: np.ndarray  # NaN without a calibration
+    flags: np.ndarray
+    reasons: np.ndarray  # empty where there is no flag
+    calibration: Calibration | None
+    cutoff: float  # the p-value up to which texts are flagged
+
+    @property
+    def threshold(self) -> float | None:
+        """The score above which texts are flagged; None if none can be."""
+        return self.calibration.threshold(self.cutoff) if self.calibration and self.cutoff else None
+
+    def oddest(self, count: int) -> np.ndarray:
+        """The rows of the highest scores, highest first."""
+        scored = np.count_nonzero(~np.isnan(self.scores))
+        return np.argsort(-self.scores, kind="stable")[: min(count, scored)]
+
+    def to_frame(self, given: Any) -> pd.DataFrame:
+        """With the index of the `given` texts, if they have one."""
+        index = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
+        columns = {"score": self.scores, "p_value": self.p_values, "anomaly": self.flags, "reason": self.reasons}
+        return pd.DataFrame(columns, index=index)
+
+
+def assess(
+    scores: Scores, calibration: Calibration | None, false_alarm_rate: float, false_discovery_rate: float | None = None
+) -> Assessment:
+    """Flags at the false-alarm rate or, if it is given, at the false discovery rate over these texts."""
+    has_score = ~np.isnan(scores.values)
+    p_values, cutoff = np.full(len(has_score), np.nan), 0.0
+    if calibration:
+        p_values[has_score] = calibration.p_values(scores.values)[has_score]
+        if false_discovery_rate is None:
+            calibration.threshold(false_alarm_rate)  # refuses a rate that the hold-out cannot support
+            cutoff = false_alarm_rate
+        else:
+            cutoff = _discovery_cutoff(p_values[has_score], false_discovery_rate)
+    flags = p_values <= cutoff + TOLERANCE
+    return Assessment(scores.values, p_values, flags, np.where(flags, scores.reasons, ""), calibration, cutoff)
+
+
+def _discovery_cutoff(p_values: np.ndarray, rate: float) -> float:
+    """The largest p-value that the procedure of Benjamini & Hochberg (1995) flags, or 0 if it flags none."""
+    from scipy.stats import false_discovery_control  # slow to import, and only this option needs it
+
+    return float(p_values[false_discovery_control(p_values) <= rate + TOLERANCE].max(initial=0))

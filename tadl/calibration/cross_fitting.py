@@ -1,0 +1,93 @@
+"""Scores for the very texts that a fit is given, each from a fit that saw neither it nor its near-duplicates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tadl.batch import Documents, sample_rows, select
+from tadl.calibration.holdout import POOLING_SAMPLE
+from tadl.calibration.scorer import Scorer
+from tadl.component import Context
+from tadl.messages import TadlError
+from tadl.pipeline import Pipeline
+
+FOLDS = 5
+
+
+@dataclass
+class FitInputs:
+    """What a fit was given, which cross-fitting needs again. It is kept in memory only."""
+
+    documents: Documents
+    anomalies: Documents | None
+    context: Context
+
+
+def cross_fit(template: Pipeline, inputs: FitInputs, groups: np.ndarray) -> Iterator[tuple[np.ndarray, Pipeline]]:
+    """Grouped k-fold: yields each fold's rows, with a pipeline that was fitted on the other folds."""
+    distinct, group_numbers = np.unique(groups, return_inverse=True)
+    folds = np.random.default_rng(inputs.context.seed).permutation(len(distinct))[group_numbers] % FOLDS
+    for fold in np.unique(folds):
+        pipeline, training = template.unfitted(), select(inputs.documents, np.flatnonzero(folds != fold))
+        pipeline.fit(training, np.arange(len(training)), inputs.anomalies, inputs.context)
+        sample = sample_rows(len(training), POOLING_SAMPLE, inputs.context.seed)
+        pipeline.fit_pooling(pipeline.score_passages(select(training, sample)))
+        yield np.flatnonzero(folds == fold), pipeline
+
+
+def training_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
+    """A score for each text that the fit was given, in the unit of the detector's threshold."""
+    reference, census = scorer.reference, scorer.reference.census
+    if not len(census.entries):
+        raise TadlError("A detector saved by tadl 0.1.0 has no scores of its training texts. Fit it again.")
+    if np.isnan(reference.unseen_scores_).any():
+        with scorer.on_device():
+            reference.unseen_scores_ = _all_unseen_scores(scorer, inputs)
+    scores = reference.unseen_scores_
+    if not scorer.is_calibrated:
+        return scores[census.entries]
+    if scorer.screening:
+        scores = _rescaled(scores, reference.scores_, scorer.calibration().scores)
+    ordinary, extreme = scorer.settled_scores()
+    scores = np.where(census.is_familiar, np.minimum(scores, ordinary), scores)
+    return np.where(census.is_disputed, extreme, scores[census.entries])
+
+
+def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
+    pipeline, reference, census = scorer.pipeline, scorer.reference, scorer.reference.census
+    scores, training = reference.unseen_scores_.copy(), reference.training_
+    held_out = np.flatnonzero(~np.isnan(scores))
+    if pipeline.can_leave_out:
+        missing = np.flatnonzero(np.isnan(scores[training]))
+        scores[training[missing]] = pipeline.pool(pipeline.score_left_out(reference.passages, missing)).values
+    if not np.isnan(scores).any():
+        return scores
+    if inputs is None:
+        raise TadlError(
+            "These scores take further fits on the training texts, which this copy of the detector does not hold. "
+            "Read decision_scores_ once before you save it."
+        )
+
+    def documents(entries: np.ndarray) -> Documents:
+        return select(inputs.documents, census.rows[entries])
+
+    # Texts that share a group with a held-out one were not trained on either.
+    untrained = np.setdiff1d(np.flatnonzero(np.isnan(scores)), training)
+    scores[untrained] = pipeline.score(documents(untrained)).values
+    if np.isnan(scores).any():
+        of_training = FitInputs(documents(training), inputs.anomalies, inputs.context)
+        for rows, refit in cross_fit(pipeline, of_training, census.groups[training]):
+            fold = refit.score(documents(training[rows])).values
+            if len(held_out):  # each fit has its own scale, which the texts that none of them saw translate
+                fold = _rescaled(fold, refit.score(documents(held_out)).values, reference.unseen_scores_[held_out])
+            scores[training[rows]] = fold
+    return scores
+
+
+def _rescaled(scores: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Quantile mapping from the scale of one sample to that of another, and linear beyond the sample's ends."""
+    source = np.sort(source)
+    mapped = np.interp(scores, source, np.quantile(target, np.linspace(0, 1, len(source))))
+    beyond = scores - scores.clip(source[0], source[-1])
+    return mapped + beyond * (target.std() / source.std() if source.std() else 1)

@@ -1,0 +1,64 @@
+"""A fitted detector's stages as one: the pipeline, the adapted stage if there is one, and the user's verdicts."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+
+from tadl.batch import Documents, Scores
+from tadl.calibration.conformal import Calibration, MixedCalibration
+from tadl.calibration.reference import ReferenceSet
+from tadl.calibration.screening import Screening
+from tadl.compute import hardware
+from tadl.messages import TadlError
+from tadl.pipeline import Pipeline
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Its methods take documents that `pipeline.prepare` has returned."""
+
+    pipeline: Pipeline
+    reference: ReferenceSet
+    screening: Screening | None
+    accelerator: str | None
+
+    def on_device(self) -> AbstractContextManager[None]:
+        return hardware.using(self.accelerator)
+
+    def inspect_and_score(self, documents: Documents) -> Scores:
+        """For the user's own texts, as against variants of them: it also warns of those that cannot be read."""
+        self.pipeline.inspect(documents)
+        return self.score(documents)
+
+    def score(self, documents: Documents) -> Scores:
+        with self.on_device():
+            scores = (
+                self.screening.score(self.pipeline, documents) if self.screening else self.pipeline.score(documents)
+            )
+        if not self.is_calibrated:
+            return scores
+        return self.reference.census.verdicts.overrule(documents, scores, self.settled_scores)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return len(self.reference.scores_) > 0
+
+    def calibration(self, for_batch: bool = False) -> Calibration:
+        """An adapted detector has one for its batch, and another for later texts."""
+        if not self.is_calibrated:
+            raise TadlError("With calibration=0 there are scores only. For flags and p-values, fit without it.")
+        if not self.screening:
+            return Calibration(self.reference.scores_)
+        return Calibration(self.screening.batch_reference_ if for_batch else self.screening.later_reference_)
+
+    def calibration_of(self, documents: Documents) -> Calibration:
+        later = self.calibration()
+        if not self.screening:
+            return later
+        return MixedCalibration(later.scores, self.calibration(for_batch=True), self.screening.holds(documents))
+
+    def settled_scores(self) -> tuple[float, float]:
+        """The most that a familiar text scores, and the least that a known anomaly does, which any rate flags."""
+        later, batch = self.calibration().scores, self.calibration(for_batch=True).scores
+        return np.median(later).item(), max(later[-1], batch[-1]) + max(later.std(), 1e-6)

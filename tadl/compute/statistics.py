@@ -1,0 +1,33 @@
+"""Statistics of a matrix of vectors, in double precision and without a double-precision copy of it."""
+
+import numpy as np
+import torch
+
+from tadl.batch import chunks
+
+CONSTANT_BELOW = 1e-10  # a standard deviation that is only rounding
+
+
+def mean_and_covariance(vectors: np.ndarray, ddof: int) -> tuple[np.ndarray, np.ndarray]:
+    mean = vectors.mean(0, dtype=np.float64)
+    blocks = (torch.from_numpy(vectors[part] - mean) for part in chunks(len(vectors)))
+    scatter = sum((block.T @ block for block in blocks), torch.zeros(()))
+    return mean, scatter.numpy() / max(1, len(vectors) - ddof)
+
+
+def mean_and_scale(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each dimension's mean and standard deviation. A constant dimension gets the scale 1."""
+    mean = vectors.mean(0, dtype=np.float64)
+    squares = sum(np.square(vectors[part] - mean).sum(0) for part in chunks(len(vectors)))
+    scale = np.sqrt(squares / len(vectors))
+    return mean.astype(np.float32), np.where(scale > CONSTANT_BELOW, scale, 1).astype(np.float32)
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def anisotropy(vectors: np.ndarray) -> float:
+    """The mean cosine over all pairs of rows (Ethayarajh 2019), from the squared length of their sum."""
+    units, count = unit_length(vectors.astype(np.float64)), len(vectors)
+    return float((np.square(units.sum(0)).sum() - np.square(units).sum()) / max(1, count * (count - 1)))

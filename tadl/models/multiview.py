@@ -1,0 +1,55 @@
+"""Models whose score joins several views, which is what explanations, reasons and adapting build on."""
+
+from collections.abc import Callable
+from typing import final
+
+import numpy as np
+
+from tadl.batch import Batch, Scores
+from tadl.models import Model
+
+Views = dict[str, np.ndarray]  # each view's value for each passage, in standard deviations of normal text
+
+
+class MultiView(Model):
+    """A subclass gives `views` and `combine` in place of `score`."""
+
+    def views(self, batch: Batch) -> Views:
+        raise NotImplementedError
+
+    def views_left_out(self, rows: np.ndarray) -> Views:
+        """Leave-one-out views of some rows of the training batch."""
+        raise NotImplementedError
+
+    def views_among(self, rows: np.ndarray, seed: int) -> Callable[[Batch, bool], Views]:
+        """The views that rest on neighbours, as they are if only these training rows may be neighbours.
+
+        The function takes passages, and whether they are training passages, which are then left out.
+        """
+        raise NotImplementedError
+
+    def combine(self, views: Views) -> np.ndarray:
+        raise NotImplementedError
+
+    def reason_for(self, view: str) -> str:
+        raise NotImplementedError
+
+    def judge_views(self, views: Views) -> Scores:
+        """A passage's reason is that of the view without which its score would fall most."""
+        without_each = [self.combine(views | {name: np.zeros(len(values))}) for name, values in views.items()]
+        reasons = np.array([self.reason_for(name) for name in views], object)
+        return Scores(self.combine(views), reasons[np.argmin(without_each, 0)])
+
+    def judge(self, batch: Batch) -> Scores:
+        return self.judge_views(self.views(batch))
+
+    def judge_left_out(self, batch: Batch, rows: np.ndarray) -> Scores:
+        return self.judge_views(self.views_left_out(rows))
+
+    @final
+    def score(self, batch: Batch) -> np.ndarray:
+        return self.judge(batch).values
+
+    @final
+    def score_left_out(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
+        return self.judge_left_out(batch, rows).values

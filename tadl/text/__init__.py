@@ -1,0 +1,1 @@
+"""Text before it is encoded: its checks, words, timestamps, language, passages and tokens."""

@@ -1,0 +1,70 @@
+"""Which languages a corpus is in, judged by wordfreq's word lists."""
+
+import math
+from collections import Counter
+from functools import cache
+
+import regex
+import wordfreq
+
+from tadl.batch import sample_rows
+from tadl.text.words import words
+
+OTHER = "other"  # a script that no word list covers, such as Thai
+SAMPLED_TEXTS, SAMPLED_CHARACTERS = 300, 500  # enough to see a language that is LEAST_SHARE of the corpus
+LEAST_SHARE = 0.05  # of the texts, for a language to count
+COMMON_WORD = 3e-6  # a frequency above which a word is no rare loan from another language
+PLAIN_ENGLISH = 0.7  # the share of a text's words that must be common English for it to need no closer look
+MOSTLY_ENGLISH = 0.9  # below this share of English texts, the rest is mixed even if no language stands out
+UNLISTED_WORD = 1e-7  # the frequency that a word has in a language whose list lacks it
+CLEAR_RATIO, CLEAR_MARGIN = 1.5, 3  # by which another language's log-likelihood must beat that of English
+_NOT_PROSE = regex.compile(r"[\d_]")
+_LATIN = regex.compile(r"\p{Latin}")
+_NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
+
+
+@cache
+def frequencies(language: str) -> dict[str, float]:
+    return wordfreq.get_frequency_dict(language, "small")
+
+
+def in_other_script(text: str) -> bool:
+    """Whether most of the letters are not Latin, so that an English model cannot read them."""
+    return not text.isascii() and len(_NOT_LATIN.findall(text)) > len(_LATIN.findall(text))
+
+
+def languages(texts: list[str]) -> list[str]:
+    """The codes of the languages that the texts are in, commonest first."""
+    sample = [texts[row][:SAMPLED_CHARACTERS] for row in sample_rows(len(texts), SAMPLED_TEXTS, seed=0)]
+    least_votes = LEAST_SHARE * len(sample)
+    doubtful = [text for text in sample if not _is_plain_english(text)]
+    if len(doubtful) < least_votes:
+        return ["en"]  # spares loading every other list
+    votes = Counter(map(_language, doubtful))
+    votes["en"] += len(sample) - len(doubtful)
+    common = [language for language, count in votes.most_common() if count >= least_votes]
+    is_mixed = votes["en"] < MOSTLY_ENGLISH * len(sample) and common in ([], ["en"])
+    return [*common, OTHER] if is_mixed else common
+
+
+def _prose_words(text: str) -> list[str]:
+    return [word for word in words(text) if word.isalpha() or not _NOT_PROSE.search(word)]
+
+
+def _is_plain_english(text: str) -> bool:
+    english, found = frequencies("en"), _prose_words(text)
+    return sum(english.get(word, 0) > COMMON_WORD for word in found) >= PLAIN_ENGLISH * len(found)
+
+
+def _language(text: str) -> str:
+    """By a unigram model. Logs and code fit no list well, and stay English unless another fits clearly better."""
+    found = [word for word in _prose_words(text) if len(word) > 1]
+
+    def log_likelihood(language: str) -> float:
+        known = frequencies(language)
+        return sum(math.log10(known[word] / UNLISTED_WORD) for word in found if word in known)
+
+    best = max(sorted(wordfreq.available_languages("small")), key=log_likelihood)
+    if log_likelihood(best) > CLEAR_RATIO * log_likelihood("en") + CLEAR_MARGIN:
+        return best
+    return OTHER if in_other_script(text) else "en"

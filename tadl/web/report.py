@@ -1,0 +1,95 @@
+"""The HTML report of `tadl score`: one file, in which the user's text is only ever text."""
+
+from typing import Any
+
+import numpy as np
+
+from tadl.batch import chunks
+from tadl.calibration.assessment import Assessment
+from tadl.calibration.scorer import Scorer
+from tadl.explanation import Explanation, explain
+from tadl.messages import printable, progress
+from tadl.text.words import WORD
+from tadl.web.groups import similar_flags
+from tadl.web.pages import fill
+
+LEAST_SHOWN, UNFLAGGED_SHOWN = 20, 5  # texts in all, and those just below the threshold
+EXPLAINED, EXPLAINED_AT_ONCE = 100, 20  # each costs a scoring for every word
+NEAREST_SHOWN = 3
+MOST_MARKS, WEAKEST_MARK = 6, 0.25  # words in a text, and the least weight beside the strongest word's
+# Characters shown: of a whole text, of its start, of its odd passage, on each side of that, and of a normal text.
+WHOLE, START, PASSAGE, CONTEXT, NEAREST = 20_000, 600, 5000, 300, 400
+LEAST_BARS, MOST_BARS = 15, 60
+CHART_END = 0.998  # the quantile of the scores at which the chart ends, as a few extremes would flatten the rest
+
+
+def render(scorer: Scorer, name: str, found: Assessment, summary: list[str], texts: dict[int, str]) -> str:
+    """`texts` has the text of each of the oddest rows."""
+    flagged = int(found.flags.sum())
+    shown = found.oddest(min(len(texts), max(flagged + UNFLAGGED_SHOWN, LEAST_SHOWN))).tolist()
+    explained = shown[:EXPLAINED] if scorer.pipeline.reads_text else []
+    explanations: dict[int, Explanation] = {}
+    for part in progress(chunks(len(explained), EXPLAINED_AT_ONCE), "Explaining"):
+        rows = explained[part]
+        explanations.update(zip(rows, explain(scorer, [texts[row] for row in rows], NEAREST_SHOWN), strict=True))
+
+    groups = similar_flags(scorer, {row: each for row, each in explanations.items() if found.flags[row]})
+    group_of = {row: number for number, group in enumerate(groups, 1) for row in group.rows}
+    cards = [
+        {
+            "record": row + 1,
+            "score": found.scores[row],
+            "p_value": found.p_values[row] if found.calibration else None,
+            "flagged": found.flags[row],
+            "reason": found.reasons[row],
+            "group": group_of.get(row),
+            "whole": printable(texts[row][:WHOLE]),
+            "is_cut": len(texts[row]) > START,
+            **(_explained(explanations[row]) if row in explanations else {"pieces": [(texts[row][:START], 0)]}),
+        }
+        for row in shown
+    ]
+    unlisted, chart = max(0, flagged - len(shown)), _histogram(found)
+    return fill("report.html", name=name, summary=summary, cards=cards, groups=groups, chart=chart, unlisted=unlisted)
+
+
+def _explained(explanation: Explanation) -> dict[str, Any]:
+    """The text in pieces, each with how strongly to mark it."""
+    text, (start, end) = explanation.text, explanation.passage
+    strongest = max([weight for _, weight in explanation.words] + [1e-12])
+    strengths = {word: weight / strongest for word, weight in explanation.words[:MOST_MARKS]}
+    pieces, at = [], start
+    for match in WORD.finditer(text, start, end):
+        if (strength := strengths.get(match[0].lower(), 0)) > WEAKEST_MARK:
+            pieces += [(text[at : match.start()], 0.0), (match[0], strength)]
+            at = match.end()
+    pieces.append((text[at:end][:PASSAGE], 0.0))
+    return {
+        "before": "… " * (start > CONTEXT) + printable(text[max(0, start - CONTEXT) : start]),
+        "pieces": [(printable(piece), strength) for piece, strength in pieces],
+        "after": printable(text[end : end + CONTEXT]) + " …" * (end + CONTEXT < len(text)),
+        "passage": (start, end) if end - start < len(text) else None,
+        "nearest": [printable(each[:NEAREST]) + " …" * (len(each) > NEAREST) for each in explanation.nearest],
+    }
+
+
+def _histogram(found: Assessment) -> dict[str, Any]:
+    """Bar heights, ticks and the threshold, as shares of the chart's size."""
+    scores, threshold = found.scores[~np.isnan(found.scores)], found.threshold
+    normal = found.calibration.normal_scores if found.calibration else np.empty(0)
+    reach = np.quantile(scores, [0, CHART_END]) if len(scores) else [0, 1]
+    bar_count = int(np.clip(2.5 * np.sqrt(len(scores)), LEAST_BARS, MOST_BARS))
+    edges = np.histogram_bin_edges(np.r_[reach, normal[:1], [] if threshold is None else threshold], bar_count)
+
+    def shares(values: np.ndarray) -> np.ndarray:
+        return np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / max(1, len(values))
+
+    both = np.array([shares(scores), shares(normal)])
+    heights, normal_heights = both / (both.max() or 1)
+    is_flagged = (edges[1:] + edges[:-1]) / 2 > (np.inf if threshold is None else threshold)
+    return {
+        "bars": list(zip(heights, is_flagged, strict=True)),
+        "reference": normal_heights.tolist() if len(normal) else [],
+        "ticks": [(share, f"{edges[0] + share * np.ptp(edges):.3g}") for share in (0, 0.25, 0.5, 0.75, 1)],
+        "threshold": None if threshold is None else ((threshold - edges[0]) / np.ptp(edges), f"{threshold:.3g}"),
+    }
