@@ -32,7 +32,6 @@ class Explanation:
     nearest: the most similar normal passages; none if the detector keeps no text.
     views: for the default model, each view in standard deviations of normal text.
     tokens: for DATE, each token's probability of having been replaced; for CVDD, its attention.
-    reason: what `assess` gives as the reason if the text is flagged.
     """
 
     text: str
@@ -42,11 +41,10 @@ class Explanation:
     nearest: list[str]
     views: dict[str, float] = field(default_factory=dict)
     tokens: list[tuple[str, float]] = field(default_factory=list)
-    reason: str = ""
 
     @property
     def view(self) -> str | None:
-        """The view with the highest value. `reason` also weighs how much each view counts."""
+        """The view with the highest value. A flag's reason also weighs how much each view counts."""
         return max(self.views, key=self.views.__getitem__, default=None)
 
 
@@ -79,7 +77,6 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
                     nearest=similar[row],
                     views={name: float(values[row]) for name, values in views.items()},
                     tokens=pipeline.model_.token_weights(batch.take(np.array([row])), tokens),
-                    reason=scores.reasons[row],
                 )
             )
     return explanations

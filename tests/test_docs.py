@@ -1,5 +1,6 @@
 """The docs' commands and examples, the long ones at a tiny size."""
 
+import json
 import os
 import re
 import shlex
@@ -21,14 +22,26 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
+def files(page):
+    """The blocks that have a file's path as their title."""
+    return dict(re.findall(r'^```\w+ title="(.*?)"\n(.*?)^```', page.read_text(encoding="utf-8"), re.M | re.S))
+
+
+GUIDE = files(ROOT / "docs/extending.md")
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "bash")], ids=lambda page: page.name)
 def test_commands_run(page, cli, data_dir, monkeypatch):
     mail = pd.DataFrame({"body": TICKETS + ODD, "kind": ["ham"] * len(TICKETS) + ["spam"] * len(ODD)})
-    files = {"tickets": mail[:190], "new": mail[200:250], "today": mail[200:250], "mail": mail, "labelled": mail[200:]}
-    for name, rows in files.items():
+    tables = {"tickets": mail[:190], "new": mail[200:250], "today": mail[200:250], "mail": mail, "labelled": mail[200:]}
+    for name, rows in tables.items():
         rows.to_csv(f"{name}.csv", index=False)
     mail[:190].to_excel("last-month.xlsx", index=False)
     Path("known-bad.txt").write_text("\n".join(ODD[-5:]), encoding="utf-8")
+    for path, text in files(page).items():
+        if "/" not in path:
+            Path(path).write_text(text)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     run = Runner.run
     monkeypatch.setattr(Runner, "run", lambda self, jobs: run(self, jobs[:2]))
     monkeypatch.setenv("RAY_worker_niceness", "0")
@@ -50,24 +63,59 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_guide_adds_a_method_and_a_data_set(tmp_path):
+def test_the_guides_model_with_gradients_learns(cli, monkeypatch):
+    Path("learner.py").write_text(GUIDE["masked.py"])
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    cli("train", "model=learner.Masked", "out=run")
+    losses, trained = pd.read_csv("run/logs/masked/metrics.csv")["masked/loss"], Path("run/metrics.json").read_text()
+    assert losses.iloc[-1] < losses.iloc[0] / 2 and json.loads(trained)["auroc"] > 0.8
+    cli("evaluate", "run=run", "module=learner")
+    assert Path("run/metrics.json").read_text() == trained
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """Runs Python in a copy of the repository."""
     for folder in ("tadl", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    guide = ROOT / "docs/extending.md"
-    paths = re.findall(r"`((?:tadl|configs)/\w+/(?:centroid|tickets)\.\w+)`", guide.read_text(encoding="utf-8"))
-    for path, text in zip(paths, blocks(guide, "py") + blocks(guide, "yaml"), strict=True):
-        (tmp_path / path).write_text(text)
+    environment = os.environ | {"TADL_DATA_DIR": "sets"}
+    return lambda script: subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+
+
+def test_the_guide_adds_a_method_and_a_data_set(checkout, tmp_path):
+    (tmp_path / "tadl/models/centroid.py").write_text(GUIDE["mymethods.py"])
+    for path in ("configs/model/centroid.yaml", "configs/data/tickets.yaml"):
+        (tmp_path / path).write_text(GUIDE[path])
     (tmp_path / "sets/tickets").mkdir(parents=True)
     labels = ["billing", "delivery"] * (len(TICKETS) // 2) + ["spam"] * len(ODD)
     pd.DataFrame({"text": TICKETS + ODD, "label": labels}).to_parquet(tmp_path / "sets/tickets/all.parquet")
-    script = (
+    checkout(
         "import tadl; from tadl.cli import main\n"
         "assert main(['train', 'model=centroid', 'model.norm=1', 'data=tickets', 'out=run']) == 0\n"
         "assert isinstance(tadl.load('run').pipeline_.model_, tadl.Centroid)"
     )
-    subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"TADL_DATA_DIR": "sets"})
     assert pd.read_json(tmp_path / "run/metrics.json", typ="series").auroc > 0.8
+
+
+def test_a_view_takes_one_new_file_and_one_line_of_yaml(checkout, tmp_path, run):
+    view, preset = "tadl/models/fusion/views/shouting.py", "configs/model/fusion.yaml"
+    assert GUIDE[preset].count("\n") == 1
+    (tmp_path / view).write_text(GUIDE[view])
+    (tmp_path / preset).write_text((ROOT / preset).read_text() + GUIDE[preset])
+    texts = [TICKETS[200], TICKETS[200].upper()]
+    checkout(f"import tadl; tadl.Detector().fit({TICKETS[:190]}).save('run')")
+    checkout(
+        f"import tadl; texts, detector, earlier = {texts}, tadl.load('run'), tadl.load({str(run)!r})\n"
+        "for each in (detector, detector.adapt(texts)):\n"
+        "    assert each.assess(texts).reason.tolist() == ['', 'unusual shouting']\n"
+        "why, without = detector.explain(texts)[1], earlier.decision_function(texts)[1]\n"
+        "assert abs(why.score - without - 0.5 * why.views['shouting']) < 1e-6"
+    )

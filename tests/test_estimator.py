@@ -49,7 +49,6 @@ def test_assess_gives_a_table_with_the_index_of_its_series(run):
     np.testing.assert_array_equal(table.score, detector.decision_function(texts))
     np.testing.assert_array_equal(table.p_value, detector.p_values(texts))
     assert table.anomaly.tolist() == detector.predict(texts).tolist() == [0, 1, 1]
-    assert table.reason.tolist() == ["", *(each.reason for each in detector.explain(texts[1:]))]
     assert table.reason.tolist() == ["", "unusual meaning", "unusual form"]
     assert detector.assess(texts, false_alarm_rate=0.99).anomaly.all() and list(detector.assess([])) == list(table)
 

@@ -188,7 +188,7 @@ def test_a_job_runs_again_when_its_code_or_corpus_changes_and_only_then(tmp_path
         shutil.copytree(ROOT / folder, tmp_path / folder)
     script = (
         "from tadl.experiments.jobs import Job\n"
-        "print(*(Job({'model': model, 'data': 'agnews'}).id for model in ('lof', 'gmm', 'ae')))"
+        "print(*(Job({'model': model, 'data': 'agnews'}).id for model in ('lof', 'fusion', 'ae')))"
     )
 
     def changed_by(path):
@@ -200,6 +200,7 @@ def test_a_job_runs_again_when_its_code_or_corpus_changes_and_only_then(tmp_path
     ids = []
     changed_by("notes.txt")
     assert changed_by("tadl/models/lof.py") == [True, False, False]
+    assert changed_by("tadl/models/fusion/views/form.py") == [False, True, False]
     assert changed_by("tadl/training.py") == [False, False, True]
     assert changed_by("tadl/web/report.py") == [False] * 3
     assert changed_by("tadl/compute/batching.py") == changed_by("sets/agnews/test.parquet") == [True] * 3

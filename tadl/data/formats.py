@@ -16,7 +16,9 @@ from tadl.messages import TadlError
 from tadl.text.checks import MAX_CHARACTERS
 
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
-MAX_EXPANSION = 1000  # times its size on disk, for a file that unpacks to over 100 MB or has over 1 GB of cells
+MAX_EXPANSION = 1000  # times its size on disk
+HARMLESS_UNPACKED, HARMLESS_CELLS = 10**8, 2**30  # bytes up to which a file may expand by any factor
+MEASURED_ROWS, READ_ROWS = 16, 256  # of a Parquet file at once: few, as a single cell may be large
 _ANY_LENGTH = 2**62  # a JSON document may be one line
 ROW_BYTES = 64  # what even an empty row costs once it is read
 # How a workbook holds what XML cannot. Other such codes are literal text by the time that openpyxl gives them.
@@ -90,7 +92,7 @@ def parquet_schema(path: Path) -> Any:
             require_few_cells(path, size := size + sum(map(_spelt_out, column.chunks)))
     # This encoding repeats the start of the text before, so only reading shows its size.
     prefixed = {part.path_in_schema for part in texts if "DELTA_BYTE_ARRAY" in part.encodings}
-    for batch in file.iter_batches(16, columns=sorted(prefixed)) if prefixed else []:
+    for batch in file.iter_batches(MEASURED_ROWS, columns=sorted(prefixed)) if prefixed else []:
         require_few_cells(path, size := size + batch.nbytes)
     return file.schema_arrow
 
@@ -110,7 +112,7 @@ def _spelt_out(array: Any) -> int:
 def parquet_rows(path: Path) -> Iterator[Row]:
     import pyarrow.parquet
 
-    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(256):
+    for batch in pyarrow.parquet.ParquetFile(path).iter_batches(READ_ROWS):
         yield from map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
@@ -171,12 +173,12 @@ def head(rows: Iterator[Any], count: int = 200) -> list[Any]:
 
 
 def require_few_cells(path: Path, size: int) -> None:
-    if size > 2**30 and path.is_file() and size > MAX_EXPANSION * path.stat().st_size:
+    if size > HARMLESS_CELLS and path.is_file() and size > MAX_EXPANSION * path.stat().st_size:
         raise TadlError(f"{path} unpacks to over 1 GB of cells and {MAX_EXPANSION} times its size. Save it as CSV.")
 
 
 def _require_modest(path: Path, unpacked: int) -> None:
-    if unpacked > min(MAX_UNPACKED, max(10**8, MAX_EXPANSION * path.stat().st_size)):
+    if unpacked > min(MAX_UNPACKED, max(HARMLESS_UNPACKED, MAX_EXPANSION * path.stat().st_size)):
         raise TadlError(
             f"{path} unpacks to {unpacked / 2**20:,.0f} MB, over the limit of {MAX_UNPACKED >> 30} GB or "
             f"{MAX_EXPANSION} times its size. Save it as CSV."

@@ -17,6 +17,7 @@ _NUMBER_OR_DATE = re.compile(r"[-\d.,:/ T]*\d")
 _TEXT_OF_SOMETHING = re.compile(r"\w+ (text|body|description|content)")
 _DIGIT = re.compile(r"\d")
 _MOST_WORDS = 3  # in a column's name
+_MOSTLY_FILLED = 0.75  # the share of its cells that a column of numbers must fill
 
 
 def find_header(path: Path, rows: list[Row], stated: bool | int | None, named: set[str], known: set[str]) -> int | None:
@@ -109,7 +110,7 @@ def _recurs_below(row: Row, below: list[Row]) -> bool:
 
 def _are_numbers(values: list[str]) -> bool:
     present = [value for value in values if value]
-    return len(present) > 0.75 * len(values) and all(map(_is_number, present))
+    return len(present) > _MOSTLY_FILLED * len(values) and all(map(_is_number, present))
 
 
 def _is_number(value: str) -> bool:

@@ -12,6 +12,7 @@ from tadl.text.checks import MAX_CHARACTERS
 
 MAX_LINE = 4 * MAX_CHARACTERS
 DETECTED_BYTES = 64 * 2**20  # from the start of a file
+CUT_PER_LATIN = 10  # broken characters for each whole one, up to which Latin text is still taken for damaged UTF-8
 ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "cp850", "cp874"),
     *(f"cp{page}" for page in range(1250, 1259)),
@@ -50,7 +51,8 @@ def _refuse_cut_utf8(path: Path, start: bytes, is_latin: bool) -> None:
     whole = len(text.encode(errors="ignore").decode()) - len(text.encode("ascii", "ignore"))
     cut = len(start.decode(errors="replace")) - len(start.decode(errors="ignore"))
     # Bytes of other scripts often form UTF-8 by chance, and those of accented Latin letters hardly ever.
-    if cut <= (10 * whole if is_latin else (whole + 1) / 2) and (first := _UNDECODED.search(text)):
+    most_cut = CUT_PER_LATIN * whole if is_latin else (whole + 1) / 2
+    if cut <= most_cut and (first := _UNDECODED.search(text)):
         number = text.count("\n", 0, first.start()) + 1
         raise _undecodable(f"Line {number} of {path}", "UTF-8")
 

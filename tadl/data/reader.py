@@ -25,6 +25,9 @@ from tadl.data.lines import encoding_of, lines
 from tadl.data.table import Layout, Table, reading, with_header
 from tadl.messages import TadlError, excerpt, log, unknown
 
+SAMPLED_RECORDS = 1000  # that show which column holds the text
+SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 5000  # that show the separator, and how much of each is read
+HEADER_LINES, SHEET_ROWS = 10, 30  # in which a header is looked for, as titles may stand above it
 _WORKBOOKS = {"xlsx", "xlsm", "xls", "xlsb", "ods"}
 _UNREADABLE = {"gz", "zip", "bz2", "xz", "zst", "7z", "pdf", "doc", "docx", "pkl", "numbers"}
 _PROSE_PUNCTUATION = re.compile(r"\w, \w+ \w+ \w")
@@ -49,7 +52,7 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
         table = _open(path, data, layout)
     if table.titles:
         log.info(f"Rows passed over above the header of {path.name}: {table.titles}. If wrongly, set data.header.")
-    sample = head(table.rows(), 1000)
+    sample = head(table.rows(), SAMPLED_RECORDS)
     if not sample:
         raise TadlError(f"{path} holds no records. Give a file with a text in each row.")
     chosen = data["text_column"] or (likely if likely and fold(likely) in map(fold, table.columns) else None)
@@ -77,7 +80,11 @@ def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:
     if not data["encoding"] and not encoding.lower().startswith("utf"):
         log.info(f"Reading {path.name} as {encoding}. If its accents look wrong, set data.encoding.")
     is_json = kind in ("jsonl", "ndjson", "json")  # which may be one very long line
-    start = [] if is_json else [line[:5000] for line in head(filter(str.strip, lines(path, encoding)), 60)]
+    start = (
+        []
+        if is_json
+        else [line[:SNIFFED_CHARACTERS] for line in head(filter(str.strip, lines(path, encoding)), SNIFFED_LINES)]
+    )
     if is_json or (not kind and "".join(start).lstrip().startswith('{"')):
         records = partial(formats.json_records, path, encoding, line_by_line=kind in ("jsonl", "ndjson"))
         keys = list({key: None for record in records() for key in record})
@@ -105,7 +112,7 @@ def _starts_with_header(start: list[str], data: dict[str, Any], layout: Layout) 
 def _header_lines(start: list[str], layout: Layout) -> list[str]:
     """The first lines that name a text column. "Sorry, text, not call" does not, above a line with no comma."""
     found = []
-    for line, below in zip(start[:10], [*start[1:], *start[-1:]], strict=False):
+    for line, below in zip(start[:HEADER_LINES], [*start[1:], *start[-1:]], strict=False):
         separators = set(_SEPARATORS.findall(line))
         is_like_below = not separators or bool(separators & set(below))
         is_named = holds_name(_SEPARATORS.split(line.replace('"', "")), layout.text_names)
@@ -145,7 +152,7 @@ def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: Layout, 
 
 
 def _choose_sheet(path: Path, name: str | None, names: set[str]) -> str:
-    starts = {sheet: head(filter(filled, rows), 30) for sheet, rows in formats.sheets(path).items()}
+    starts = {sheet: head(filter(filled, rows), SHEET_ROWS) for sheet, rows in formats.sheets(path).items()}
     if name is not None:
         if matches := [sheet for sheet in starts if fold(sheet) == fold(name)]:
             return matches[0]

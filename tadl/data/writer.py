@@ -15,6 +15,8 @@ from tadl.data.layout import Row, as_text, distinct_names
 from tadl.messages import TadlError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+EXCEL_DIGITS = 15  # that a number keeps in a workbook
+ROW_GROUP = 10_000  # rows of a Parquet file that are written at once
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"\s*([-+]?[\d.,]*\d([eE][-+]?\d+)?%?|-*)\s*")  # a number, or a dash for "none"
@@ -90,9 +92,9 @@ def _time_kind(cell: Any) -> type | None:
 
 
 def _is_excel_number(cell: Any) -> bool:
-    """Excel keeps 15 digits, and would round a longer id."""
+    """Excel would round a long id."""
     if isinstance(cell, int | Decimal):
-        return len(Decimal(cell).as_tuple().digits) <= 15
+        return len(Decimal(cell).as_tuple().digits) <= EXCEL_DIGITS
     return isinstance(cell, float) and math.isfinite(cell)
 
 
@@ -108,7 +110,7 @@ def _write_parquet(path: Path, columns: list[str], rows: Iterable[Row], types: l
     schema = pyarrow.schema([(_encodable(name), kind or "string") for name, kind in zip(columns, types, strict=True)])
     remaining = iter(rows)
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
-        while block := list(islice(remaining, 10_000)):
+        while block := list(islice(remaining, ROW_GROUP)):
             cells = [
                 values if kind else [None if value is None else _encodable(value) for value in values]
                 for kind, values in zip(types, zip(*block, strict=True), strict=True)

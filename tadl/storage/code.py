@@ -14,6 +14,7 @@ from typing import Any
 from tadl.storage.hashes import digest
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +([.\w]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
+_IMPORTS_ITS_FILES = "iter_modules(__path__)"  # as the package of views does
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
 
@@ -47,6 +48,8 @@ def _closure(names: tuple[str, ...], _edited: tuple[int, ...]) -> str:
             source = file.read_text(encoding="utf-8", errors="replace")
             hashes[name] = hashlib.sha256(source.encode()).hexdigest()
             package = name if file.stem == "__init__" else name.rpartition(".")[0]
+            if _IMPORTS_ITS_FILES in source:
+                pending += [f"{name}.{path.stem}" for path in file.parent.glob("[!_]*.py")]
             pending += [each for each in _imports(source, package) if _is_followed(each, name.partition(".")[0])]
     return digest(hashes)
 

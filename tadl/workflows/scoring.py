@@ -72,7 +72,7 @@ def score_file(options: Config) -> None:
     shown = [row for row in found.oddest(PRINTED) if found.flags[row] or found.calibration is None]
     oddest = [f"  record {row + 1:<7}{found.scores[row]:8.3f}  {excerpt(texts[row], 80)}" for row in shown]
     log.info("\n".join([*oddest, *summary.lines()]))
-    log.info(f"Wrote {' and '.join(map(str, paths.values()))}")
+    log.info(f"Wrote {', '.join(map(str, paths.values()))}")
 
 
 def _destinations(options: Config, table: Table, held: ExitStack) -> dict[str, Path]:
