@@ -48,9 +48,10 @@ class Scores:
 
     @classmethod
     def of(cls, values: np.ndarray, reason: str = "") -> "Scores":
-        reasons = np.empty(len(values), object)
+        values = np.array(values, np.float64)
+        reasons = np.empty(values.shape, object)
         reasons.fill(reason)  # np.full would make a string for each row
-        return cls(np.array(values, np.float64), reasons)
+        return cls(values, reasons)
 
     @classmethod
     def missing(cls, count: int) -> "Scores":

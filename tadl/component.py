@@ -20,6 +20,7 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
+_ANNOTATE = "Declare each setting in the class body, as `k: int = 3`, and write no __init__."
 
 
 @dataclass
@@ -90,8 +91,10 @@ class Component:
     def defaults(cls) -> dict[str, Any]:
         """Each setting's default, from the nearest class or preset that has one."""
         layers = [parts.declaring(base) or vars(base) for base in cls.__mro__]
-        nearest = {name: next((each[name] for each in layers if name in each), NO_DEFAULT) for name in settings_of(cls)}
-        return copy.deepcopy(nearest)
+        defaults = dict.fromkeys(settings_of(cls), NO_DEFAULT)
+        for layer in reversed(layers):
+            defaults |= {name: layer[name] for name in defaults if name in layer}
+        return copy.deepcopy(defaults)
 
     def settings(self) -> dict[str, Any]:
         """Each setting's value."""
@@ -134,7 +137,7 @@ def settings_of(cls: type, constraints: bool = True) -> dict[str, Any]:
     for base in reversed(cls.__mro__):
         if not issubclass(base, Component):
             continue
-        own = {name: each for name, each in inspect.get_annotations(base).items() if "_" not in (name[0], name[-1])}
+        own = {name: each for name, each in inspect.get_annotations(base).items() if _is_public(name)}
         if not constraints or any(isinstance(each, str) for each in own.values()):  # from __future__ import annotations
             holder = type(base.__name__, (), {"__annotations__": own, "__module__": base.__module__})
             own = get_type_hints(holder, include_extras=constraints)
@@ -143,16 +146,41 @@ def settings_of(cls: type, constraints: bool = True) -> dict[str, Any]:
 
 
 def build(role: str, choice: Any, **changes: Any) -> Any:
-    """A new, unfitted part from a name, a preset or an example object. A dotted change reaches inside a setting."""
+    """A new, unfitted part from a name, a preset, a class or an example object.
+
+    A dotted key among the `changes` reaches inside a setting.
+    """
     if isinstance(choice, str | Path):
         choice = parts.preset_for(role, str(choice))
     if isinstance(choice, dict):
         cls, settings = parts.class_of(choice), {key: value for key, value in choice.items() if key[0] != "_"}
-    elif isinstance(choice, Component) and choice.role == role:
+    elif isinstance(choice, Component):
         cls, settings = type(choice), choice.settings()
     else:
+        cls, settings = choice, {}
+    if not (isinstance(cls, type) and issubclass(cls, Component) and cls.role == role):
         names = ", ".join(presets.names(role))
-        raise TadlError(f"{role}= takes a name ({names}) or a tadl {role} object, made by calling its class.")
+        raise TadlError(f"{role}= takes a name ({names}), or what inherits tadl.{role}s.{role.title()}.")
     for key, value in changes.items():
         settings = presets.merged(settings, presets.nested(key, value)) if "." in key else settings | {key: value}
-    return cls(**settings)
+    try:
+        inspect.signature(cls.__init__).bind(None, **settings)
+    except TypeError:
+        raise TadlError(f"{cls.__name__}'s own __init__ does not take its settings. {_ANNOTATE}") from None
+    part = cls(**settings)
+    if isinstance(choice, Component) and (lost := _lost_values(choice, part)):
+        raise TadlError(f"{cls.__name__}.{lost[0]} is no setting, so its value would be lost. {_ANNOTATE}")
+    return part
+
+
+def _lost_values(example: Component, twin: Component) -> list[str]:
+    """The attributes that were set on an object as if they were settings, and that its new twin lacks."""
+    known = {*example.settings(), "training"}  # the last is a torch module's mode
+    public = {name: value for name, value in vars(example).items() if _is_public(name) and name not in known}
+    plain = {name: value for name, value in public.items() if isinstance(value, str | int | float)}
+    return [name for name, value in plain.items() if getattr(twin, name, value) != value]
+
+
+def _is_public(name: str) -> bool:
+    """Neither private nor fitted state."""
+    return not name.startswith("_") and not name.endswith("_")

@@ -3,7 +3,6 @@
 import copy
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tadl.batch import Documents, Scores, select
+from tadl.calibration import probes
 from tadl.calibration.assessment import Assessment, assess
 from tadl.calibration.census import Census
 from tadl.calibration.cross_fitting import FitInputs, training_scores
@@ -21,7 +21,7 @@ from tadl.calibration.scorer import Scorer
 from tadl.calibration.screening import Screening, require_adaptable
 from tadl.component import Rate, checked
 from tadl.compute import hardware
-from tadl.estimator import Estimator
+from tadl.estimator import Estimator, fit_setup
 from tadl.explanation import Explanation, explain
 from tadl.messages import TadlError, log
 from tadl.pipeline import Pipeline
@@ -51,6 +51,7 @@ class Detector(Estimator):
     reference_: ReferenceSet
     screening_: Screening | None
     suspects_: list[tuple[int, float]]
+    probe_scores_: np.ndarray | None = None  # what a user's own classes scored when they were saved
 
     _inputs: FitInputs | None = None
     _stored: Any = None  # the run folder that holds this very fit, whose records stay if it is saved there again
@@ -75,9 +76,10 @@ class Detector(Estimator):
         corpus: wider text, for an encoder with corpus="all".
         workdir: a folder for training curves and checkpoints. A fit that was cut short resumes from it.
         """
-        pipeline = self._new_pipeline()
-        given, unlabelled, anomalies, corpus = _prepared(pipeline, X, y, unlabelled, anomalies, corpus)
-        context = self._context(corpus=corpus, workdir=None if workdir is None else Path(workdir))
+        pipeline, context = fit_setup(self, workdir=None if workdir is None else Path(workdir))
+        given = pipeline.prepare(X)
+        unlabelled, anomalies, context.corpus = (_prepared(pipeline, each) for each in (unlabelled, anomalies, corpus))
+        _check_extras(pipeline, y, unlabelled, anomalies)
 
         census = self._census(pipeline, given, anomalies)
         hold_out = plan_hold_out(census, pipeline, self.calibration, self.false_alarm_rate, self.seed)
@@ -86,13 +88,15 @@ class Detector(Estimator):
             passages = pipeline.fit(training, census.groups[hold_out.training], anomalies, context)
             pipeline.inspect(given)
             reference = ReferenceSet.of(pipeline, given, census, hold_out, passages)
+            if self.calibration and probes.users_classes(pipeline):
+                probes.require_independent_scores(pipeline, given)
             screening = None if unlabelled is None else self._screening(pipeline, reference, unlabelled)
 
         self.pipeline_, self.reference_, self.screening_ = pipeline, reference, screening
         self.suspects_ = self._disputed(given) + reference.oddest()
-        self._inputs, self._stored = FitInputs(given, anomalies, replace(context, workdir=None, wandb=False)), None
-        if not self.keep_text:
-            self._forget_text()
+        self._inputs = None if hold_out.leave_one_out else FitInputs(given, anomalies, context)
+        self._stored, self.probe_scores_ = None, None
+        vars(self).update(self._without_unwanted_text())
         return self
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> np.ndarray:
@@ -181,11 +185,13 @@ class Detector(Estimator):
             write_detector(self, draft, folder)
         self._stored = runs.version_of(folder), self.settings()
 
+    def state(self) -> dict[str, Any]:
+        """What a fit has learnt, and saving keeps."""
+        return super().state() | self._without_unwanted_text()
+
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        if self.keep_text or "_inputs" not in state:
-            return state
-        return state | {"_inputs": None}
+        return state | textless | {"_inputs": None} if (textless := self._without_unwanted_text()) else state
 
     def _assess(self, texts: Any, false_alarm_rate: float | None, false_discovery_rate: float | None) -> Assessment:
         rate = (
@@ -215,19 +221,22 @@ class Detector(Estimator):
         rows = rows[first_rows(fingerprints(select(given, rows)))][:MOST_SUSPECTS]
         return list(zip(rows.tolist(), self.scorer_.score(select(given, rows)).values.tolist(), strict=True))
 
-    def _forget_text(self) -> None:
-        """Drops the training text, and what it could be read back from."""
+    def _without_unwanted_text(self) -> dict[str, Any]:
+        """Copies of the state that holds text or could give it back, without it; nothing if the text is to be kept."""
+        if self.keep_text or not self.__sklearn_is_fitted__():
+            return {}
+        pipeline = copy.copy(self.pipeline_)
+        pipeline.encoder_ = pipeline.encoder_.without_text()
         # Adapting needs a frozen encoder's vectors. Others may be bags of words.
-        self.reference_.forget_text(keep_vectors=self.pipeline_.is_frozen)
-        self.pipeline_.encoder_ = self.pipeline_.encoder_.without_text()
+        return {"pipeline_": pipeline, "reference_": self.reference_.without_text(keep_vectors=pipeline.is_frozen)}
 
 
-def _prepared(pipeline: Pipeline, texts: Any, y: Any, unlabelled: Any, anomalies: Any, corpus: Any) -> list[Any]:
-    """The documents of a fit. Whatever is wrong with them is refused here, before the work."""
-    given = pipeline.prepare(texts)
-    unlabelled, anomalies, corpus = (
-        None if values is None else pipeline.prepare(values) for values in (unlabelled, anomalies, corpus)
-    )
+def _prepared(pipeline: Pipeline, values: Any) -> Any:
+    return None if values is None else pipeline.prepare(values)
+
+
+def _check_extras(pipeline: Pipeline, y: Any, unlabelled: Documents | None, anomalies: Documents | None) -> None:
+    """Refuses, before the work, what the fit could not use."""
     if y is not None and len(pd.unique(np.asarray(y).ravel())) > 1:
         warnings.warn("y is ignored, and every text is taken as normal. Give bad ones as anomalies=.", stacklevel=3)
     if anomalies is not None and not pipeline.model_.uses_anomalies:
@@ -236,16 +245,20 @@ def _prepared(pipeline: Pipeline, texts: Any, y: Any, unlabelled: Any, anomalies
         raise TadlError("anomalies holds no text. Give at least one, or leave it out.")
     if unlabelled is not None:
         require_adaptable(pipeline, len(unlabelled))
-    return [given, unlabelled, anomalies, corpus]
 
 
 def write_detector(detector: Detector, draft: Path, folder: Path) -> None:
     """Writes the detector's own two files into the draft of a run folder."""
-    reference = detector.scorer_.reference
-    if not detector.keep_text:
-        detector._forget_text()  # keep_text may have been set since the fit
-    tree.write(detector, draft)
-    if reference.passages.texts:
+    scorer = detector.scorer_
+    with scorer.on_device():
+        if probes.users_classes(scorer.pipeline):
+            detector.probe_scores_ = probes.probe_scores(scorer.pipeline)
+        tree.write(detector, draft)
+        if detector.probe_scores_ is not None:
+            probes.require_same_when_loaded(
+                scorer.pipeline, lambda: tree.build(runs.read(draft)).pipeline_, detector.probe_scores_
+            )
+    if detector.keep_text and scorer.reference.passages.texts:
         log.info(f"{folder} holds the training text, for explanations. keep_text=false leaves it out.")
 
 
@@ -260,6 +273,9 @@ def load(folder: str | Path, module: str | Path | Iterable[str | Path] = ()) -> 
     version, saved = runs.version_of(folder), runs.read(folder)
     with runs.checking(folder), hardware.using((saved.settings["trainer"] or {}).get("accelerator")):
         detector = tree.build(saved)
+    if detector.probe_scores_ is not None:
+        with detector.scorer_.on_device():
+            probes.warn_if_changed(detector.pipeline_, detector.probe_scores_)
     detector._stored = version, detector.settings()
     detector._readers = runs.readers_of_run(folder)
     return detector

@@ -6,11 +6,13 @@ It does not inherit BaseEstimator, as importing scikit-learn would slow the star
 from functools import cache
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from tadl.component import Component, Context, Rate, Seed, Share, build
-from tadl.messages import TadlError
+from tadl.messages import NotKnown, TadlError, unknown
 from tadl.pipeline import Pipeline
 from tadl.settings import presets
-from tadl.settings.parts import PARTS, default_encoder
+from tadl.settings.parts import PARTS, default_encoder, preset_for
 from tadl.text.cleaning import Cleaning
 
 _DEFAULTS = presets.root()
@@ -60,31 +62,57 @@ class Estimator(Component):
             "logger": logger,
         }
         self._part_settings = {key: value for key, value in dotted.items() if key.startswith(_PREFIXES)}
-        strays = {key: dotted[key] for key in dotted.keys() - self._part_settings if not key.startswith("trainer.")}
-        super().__init__(**settings, **strays)
+        for key in dotted.keys() - self._part_settings.keys():
+            if not key.startswith("trainer."):
+                error = unknown("Detector option", key, [*PARTS, *settings])
+                raise TadlError(f'{error} Give a part\'s setting as **{{"model.k": 3}}.')
+        super().__init__(**settings)
         self.trainer = trainer  # `clone` requires the very object, and checking has copied it
-        self._choose(model, encoder, transform)
-        self._new_pipeline()  # refuses a wrong name or setting now, and not after the texts are loaded
+        # scikit-learn would take an attribute named `transform` for a transformer's method.
+        self._parts = {"model": model, "encoder": encoder, "transform": transform}
+        self._template = self._built_pipeline()  # refuses a wrong name or setting now, before any text is loaded
+
+    @property
+    def model(self) -> Any:
+        """As it was given. `set_params` changes it."""
+        return self._parts["model"]
+
+    @property
+    def encoder(self) -> Any:
+        """As it was given. `set_params` changes it."""
+        return self._parts["encoder"]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The arguments that make this detector. With `deep`, also each part's settings, as in `model__k`."""
         params = self._parts | self.settings() | self._part_settings
         if not deep:
             return params
-        parts = self._new_pipeline().parts
+        parts = self._template.parts
         return params | {f"{role}__{key}": value for role in PARTS for key, value in parts[role].settings().items()}
 
     def set_params(self, **params: Any) -> Self:
-        """Changes parameters, for the next fit. A new model, encoder or transform starts from its own settings."""
+        """Changes parameters. `false_alarm_rate` and `keep_text` act at once, and the others at the next fit.
+
+        A model, encoder or transform that is given by name keeps those of the earlier settings that it has too.
+        """
         changes = {key.replace("__", "."): value for key, value in params.items()}
-        kept = {key: value for key, value in self.get_params(deep=False).items() if key.split(".")[0] not in changes}
+        kept = {key: value for key, value in self.get_params(deep=False).items() if _still_applies(key, changes)}
         vars(self).update(vars(type(self)(**kept | changes)))
         return self
 
     @property
     def n_features_in_(self) -> int:
-        """The columns of the vectors that it was fitted on. A detector of texts has no such attribute."""
-        return self.pipeline_.encoder_.width_  # type: ignore[attr-defined]
+        """The columns of the vectors that it was fitted on."""
+        self._require_fitted()
+        if self.pipeline_.reads_text:
+            raise NotKnown("A detector of texts has no n_features_in_.")
+        return vars(self.pipeline_.encoder_)["width_"]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The values of `predict`."""
+        self._require_fitted()
+        return np.array([0, 1])
 
     def __sklearn_is_fitted__(self) -> bool:
         return "pipeline_" in vars(self)
@@ -92,12 +120,12 @@ class Estimator(Component):
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import InputTags, Tags, TargetTags
 
-        reads_text = self._new_pipeline().reads_text
+        reads_text = self._template.reads_text
         takes = InputTags(one_d_array=reads_text, two_d_array=not reads_text, sparse=not reads_text, string=reads_text)
         return Tags("outlier_detector", TargetTags(required=False), input_tags=takes)
 
     def __repr__(self) -> str:
-        pipeline = self.pipeline_ if self.__sklearn_is_fitted__() else self._new_pipeline()
+        pipeline = self.pipeline_ if self.__sklearn_is_fitted__() else self._template
         shown = pipeline.parts | self.changed_settings()
         if not pipeline.has_transform:
             del shown["transform"]
@@ -105,18 +133,13 @@ class Estimator(Component):
         return f"{type(self).__name__}({arguments})"
 
     def restore(self, state: dict[str, Any]) -> None:
+        if strays := [key for key in state if key.startswith("_") or not key.endswith("_")]:
+            raise ValueError(f"{strays[0]} is no fitted state")  # a file must not set a parameter, which may name code
         super().restore(state)
-        self._choose(**self.pipeline_.unfitted().parts)
+        self._template = self.pipeline_.unfitted()
+        self._parts = self.pipeline_.unfitted().parts
 
-    def _choose(self, model: Any, encoder: Any, transform: Any) -> None:
-        # scikit-learn would take an attribute named `transform` for a transformer's method.
-        self.model, self.encoder, self._transform = model, encoder, transform
-
-    @property
-    def _parts(self) -> dict[str, Any]:
-        return {"model": self.model, "encoder": self.encoder, "transform": self._transform}
-
-    def _new_pipeline(self) -> Pipeline:
+    def _built_pipeline(self) -> Pipeline:
         chosen = {role: _DEFAULTS[role] if choice is None else choice for role, choice in self._parts.items()}
         model = build("model", chosen["model"], **_under("model", self._part_settings))
         if self.encoder is None:
@@ -125,9 +148,6 @@ class Estimator(Component):
         transform = build("transform", chosen["transform"], **_under("transform", self._part_settings))
         return Pipeline.of(encoder, transform, model, self.clean)
 
-    def _context(self, **extras: Any) -> Context:
-        return Context(self.seed, self.trainer or {}, wandb=self.logger == "wandb", **extras)
-
     @property
     def _accelerator(self) -> str | None:
         return (self.trainer or {}).get("accelerator")
@@ -135,6 +155,21 @@ class Estimator(Component):
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise _not_fitted_error()("The detector is not fitted. Call fit(normal_texts) first.")
+
+
+def fit_setup(estimator: Estimator, **extras: Any) -> tuple[Pipeline, Context]:
+    """A new pipeline with the estimator's settings, and the context to fit it in."""
+    pipeline = estimator._template.unfitted()
+    pipeline.clean = estimator.clean
+    return pipeline, Context(estimator.seed, estimator.trainer or {}, wandb=estimator.logger == "wandb", **extras)
+
+
+def _still_applies(key: str, changes: dict[str, Any]) -> bool:
+    role, _, setting = key.partition(".")
+    if not setting or role not in changes:
+        return True
+    name = changes[role]
+    return isinstance(name, str) and setting.partition(".")[0] in preset_for(role, name)
 
 
 def _under(prefix: str, dotted: dict[str, Any]) -> dict[str, Any]:

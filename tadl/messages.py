@@ -22,6 +22,10 @@ class Unavailable(TadlError):
     """A data set, model or package that cannot be had here. Suites skip the jobs that need it."""
 
 
+class NotKnown(TadlError, AttributeError):
+    """Something that this detector cannot give. `hasattr` takes it for an attribute that is missing."""
+
+
 class TextsWarning(UserWarning):
     """A problem with some of the texts, which does not stop them from being scored."""
 

@@ -1,12 +1,12 @@
 """From what the user gives to scores: prepare, clean, cut into passages, encode, transform, score and pool."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from tadl.batch import BLOCK_ROWS, Batch, Documents, Scores, sample_rows, select
-from tadl.component import Component, Context, build
+from tadl.component import Component, Context, checked
 from tadl.compute import pooling
 from tadl.compute.statistics import anisotropy
 from tadl.encoders import Encoder
@@ -21,6 +21,7 @@ from tadl.transforms import Identity, Transform
 BLOCK_CHARACTERS = 4_000_000  # that are encoded together, which bounds memory where texts are long
 ANISOTROPY_SAMPLE = 5000  # vectors, which settle its first three digits
 CEILING_SIGMAS = 3  # how far above every normal passage one with no known word scores
+LEAST_MARGIN = 1e-6  # keeps a score above the normal ones even where those are all equal
 NO_KNOWN_WORD = "no known word"
 Texts = TypeVar("Texts", list[str], np.ndarray, Documents)
 
@@ -45,6 +46,7 @@ class Pipeline(Component):
     @classmethod
     def of(cls, encoder: Encoder, transform: Transform, model: Model, clean: Cleaning | None) -> "Pipeline":
         name = type(model).__name__
+        checked(f"{name}.reads", model.reads, Literal["vectors", "tokens", "texts"])
         if model.reads == "texts" and not isinstance(encoder, NoEncoder):
             raise TadlError(f"{name} reads the texts itself. Leave the encoder out.")
         if model.reads == "tokens" and type(encoder).encode_tokens is Encoder.encode_tokens:
@@ -61,7 +63,9 @@ class Pipeline(Component):
 
     def unfitted(self) -> "Pipeline":
         """A new pipeline with the same settings."""
-        return Pipeline.of(**{role: build(role, part) for role, part in self.parts.items()}, clean=self.clean)
+        return Pipeline.of(
+            **{role: type(part)(**part.settings()) for role, part in self.parts.items()}, clean=self.clean
+        )
 
     @property
     def has_transform(self) -> bool:
@@ -112,7 +116,7 @@ class Pipeline(Component):
         """Learns how to pool from the passages of some normal documents, and returns those documents' scores."""
         values = normal.scores.values
         known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
-        self.ceiling_ = float(known.max() + CEILING_SIGMAS * known.std() + 1e-6)
+        self.ceiling_ = float(known.max() + CEILING_SIGMAS * known.std() + LEAST_MARGIN)
         self.allowance_ = pooling.fit_allowance(np.nan_to_num(values, nan=self.ceiling_), normal.documents)
         return self.pool(normal)
 
@@ -162,13 +166,16 @@ class Pipeline(Component):
                 owners.append(owner)
         batch = Batch(np.array(owners), np.array(owners), passages)
         if self.model_.reads == "vectors":
-            batch.vectors = self.encoder_.encode(passages)
+            batch.vectors = _checked_rows(self.encoder_.encode(passages), len(passages), self.encoder_)
         elif self.model_.reads == "tokens":
             batch.tokens = self.encoder_.encode_tokens(passages)
         return batch
 
     def _transformed(self, batch: Batch) -> Batch:
-        return replace(batch, vectors=self.transform_.transform(batch.vectors)) if len(batch.vectors) else batch
+        return replace(batch, vectors=self._transform(batch.vectors)) if len(batch.vectors) else batch
+
+    def _transform(self, vectors: np.ndarray) -> np.ndarray:
+        return _checked_rows(self.transform_.transform(vectors), len(vectors), self.transform_)
 
     def _training_passages(self, documents: Documents, groups: np.ndarray, seed: int) -> Batch:
         rows = sample_rows(len(documents), self.model_.most_documents, seed)
@@ -184,7 +191,7 @@ class Pipeline(Component):
 
     def _fit_transform(self, vectors: np.ndarray, context: Context) -> np.ndarray:
         self.transform_ = fit_or_reuse(self.transform_, vectors, context)
-        transformed = self.transform_.transform(vectors)
+        transformed = self._transform(vectors)
         sample = sample_rows(len(vectors), ANISOTROPY_SAMPLE, context.seed)
         self.anisotropy_ = {"before": anisotropy(vectors[sample]), "after": anisotropy(transformed[sample])}
         log.info("Anisotropy: {before:.3f} before the transform, {after:.3f} after.".format(**self.anisotropy_))
@@ -203,6 +210,13 @@ class Pipeline(Component):
             raise TadlError(f"{name}.score gave shape {scores.shape} for {len(is_unknown)} passages. Return one each.")
         if not np.isfinite(scores[~is_unknown]).all():
             raise TadlError(f"{name} gave a score that is not a number. Try another model.")
+
+
+def _checked_rows(output: Any, count: int, part: Component) -> np.ndarray:
+    if not (isinstance(output, np.ndarray) and output.ndim == 2 and len(output) == count):
+        found = f"{type(output).__name__} of shape {getattr(output, 'shape', 'unknown')}"
+        raise TadlError(f"{type(part).__name__} gave a {found} for {count} passages. Return a NumPy row for each.")
+    return output
 
 
 def blocks(documents: Documents) -> list[np.ndarray]:

@@ -18,6 +18,7 @@ from tadl.calibration.conformal import Calibration
 from tadl.calibration.duplicates import near_duplicate_groups
 from tadl.calibration.holdout import draw
 from tadl.calibration.templates import Templates
+from tadl.estimator import fit_setup
 from tadl.settings import presets
 
 
@@ -282,7 +283,7 @@ def test_a_group_is_drawn_in_proportion_to_its_weight(weights, count, seed):
 
 
 LEAVING_OUT = [
-    name for name in presets.names("model") if name != "prompt" and tadl.Detector(name)._new_pipeline().can_leave_out
+    name for name in presets.names("model") if name != "prompt" and fit_setup(tadl.Detector(name))[0].can_leave_out
 ]
 
 

@@ -21,7 +21,7 @@ import tadl
 from tadl.compute import batching
 from tadl.data.splits import Labelled
 from tadl.settings import presets
-from tadl.workflows.evaluation import Evaluation
+from tadl.workflows.results import Evaluation
 
 pytestmark = pytest.mark.xdist_group("contract")
 SMALL = {

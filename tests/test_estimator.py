@@ -1,6 +1,7 @@
 """`Detector` as Python users expect it: tables, scikit-learn's and PyOD's conventions, and signatures."""
 
 import ast
+import copy
 import inspect
 import pickle
 
@@ -12,7 +13,7 @@ from scipy.stats import ks_2samp
 from sklearn.base import clone, is_outlier_detector
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import estimator_checks_generator
@@ -99,9 +100,11 @@ def test_set_params_reaches_the_parts_and_a_refused_change_changes_nothing():
     assert detector.get_params()["model__heads"] == 2
     with pytest.raises(tadl.TadlError, match="Did you mean heads"):
         detector.set_params(seed=1, model__head=3)
-    assert detector.seed == 0 and detector.set_params(model="lsa").get_params()["encoder__weighting"] == "count"
+    assert detector.seed == 0 and detector.set_params(model="cvdd_paper").get_params()["model__heads"] == 2
+    assert detector.set_params(model="lsa").get_params()["encoder__weighting"] == "count"
 
 
+@pytest.mark.filterwarnings("ignore:y is ignored")
 def test_it_is_a_step_of_a_pipeline_and_of_a_search():
     lower = FunctionTransformer(lambda texts: [text.lower() for text in texts])
     pipeline = make_pipeline(lower, tadl.Detector()).fit(TICKETS[:190], detector__anomalies=[ODD[1].lower()])
@@ -114,6 +117,7 @@ def test_it_is_a_step_of_a_pipeline_and_of_a_search():
         tadl.Detector("knn", "none"), {"model__k": [150, 3]}, scoring="roc_auc", cv=folds, refit=False
     )
     assert search.fit(np.r_[normal, odd], labels).best_params_ == {"model__k": 3}
+    assert cross_val_predict(VECTORS, normal, np.arange(300) % 2, method="decision_function").shape == (300,)
 
 
 def test_labels_given_to_fit_are_not_silently_ignored():
@@ -144,6 +148,20 @@ def test_training_scores_follow_the_given_order_and_the_verdicts(model):
     assert detector.labels_[[0, -1, 8]].tolist() == [1, 0, model == "fusion"]
 
 
+def test_without_calibration_copies_do_not_vouch_for_each_other():
+    detector = tadl.Detector(calibration=0).fit([ODD[0], ODD[0], *TICKETS])
+    assert detector.decision_scores_[0] > np.quantile(detector.decision_scores_, 0.95)
+    assert not hasattr(detector, "labels_")
+
+
+def test_training_scores_are_refused_once_the_callers_matrix_has_changed():
+    rows = clusters(100)[0]
+    detector = tadl.Detector("gmm", "none").fit(rows)
+    rows[7] = 0
+    with pytest.raises(tadl.TadlError, match="change its input"):
+        _ = detector.decision_scores_
+
+
 def test_an_adapted_detectors_training_scores_are_in_its_own_unit():
     train, batch = np.split(clusters(1200)[0], [800])
     adapted = tadl.Detector(encoder="none").fit(train).adapt(batch)
@@ -170,6 +188,8 @@ def test_a_pickle_holds_no_text_if_none_is_kept(model):
     pickled = pickle.dumps(private)
     assert not any(text.encode() in pickled for text in TICKETS) and TICKETS[0].encode() in pickle.dumps(plain)
     np.testing.assert_array_equal(private.labels_, plain.labels_)
+    assert TICKETS[0].encode() not in pickle.dumps(copy.copy(plain).set_params(keep_text=False))
+    assert plain.explain(ODD[:1])[0].nearest
 
 
 @pytest.mark.parametrize("name", sorted(parts.exported()))

@@ -3,14 +3,18 @@
 import shutil
 import subprocess
 import sys
+import warnings
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ODD, TICKETS, write_csv
+from conftest import ODD, TICKETS, clusters, write_csv
 
 import tadl
+from tadl.models import Model
+from tadl.transforms import Transform
 
 MODULE = """
 from pathlib import Path
@@ -99,7 +103,9 @@ def test_a_yaml_file_names_a_class_beside_it_or_changes_a_preset(mine, cli):
     assert "module=lab/mine.py" in cli("train", "model=lab/kth.yaml", "model.k=2", "encoder=tfidf", "out=run")
     assert "module=" not in cli("train", "model=near.yml", "model.k=2", "encoder=tfidf", "out=run")
     assert repr(tadl.load("run").pipeline_.model_) == "KNN(k=2, method='mean')"
-    assert tadl.Detector(Path("lab/kth.yaml"), **{"model.k": 4}).get_params()["model__k"] == 4
+    detector = tadl.Detector(Path("lab/kth.yaml"), **{"model.k": 4})
+    Path("lab/kth.yaml").unlink()
+    assert detector.get_params()["model__k"] == 4
 
 
 def test_own_models_run_in_grids_and_sweeps_and_again_when_edited(mine, cli):
@@ -132,6 +138,91 @@ def test_an_added_model_takes_its_settings_and_leaves_the_others_theirs(mine, cl
 
 
 @pytest.mark.parametrize(
+    ("choices", "column"),
+    [("suite=quick method=knn", "method"), ("suite=fihey2026 method=knn post=none encoder=mine.Letters", "encoder")],
+)
+def test_an_added_encoder_joins_the_suites_encoders_or_else_its_methods(choices, column, mine, cli):
+    MAIL.to_csv("mail.csv", index=False)
+    data = ["data=mail.csv", "data.label_column=kind", "normal_class=ham"]
+    cli("benchmark", *choices.split(), *data, "add=mine.Letters", "encoder.alphabet=abc")
+    done = pd.read_csv("results/results.csv").query("status == 'done'")
+    assert done[done[column] == "mine.Letters"]["encoder.alphabet"].tolist() == ["abc"]
+
+
+def test_two_modules_of_one_name_are_not_taken_for_each_other(mine, cli):
+    for folder in ("v1", "v2"):
+        Path(folder).mkdir()
+        Path(folder, "mine.py").write_text(MODULE)
+        Path(folder, "kth.yaml").write_text("_target_: mine.Kth")
+    Path("mine.py").unlink()
+    assert "Rename yours" in cli("benchmark", "add=v1/kth.yaml,v2/kth.yaml", fails=True)
+
+
+class Centred(Model):
+    def fit(self, batch, context):
+        self.mean_ = batch.vectors.mean(0)
+
+    def score(self, batch):
+        return np.linalg.norm(batch.vectors - self.mean_, axis=1)
+
+
+NUMBERS = count()
+
+
+def variant(base=Centred, **members):
+    return type("Variant", (base,), members | {"__module__": f"variant{next(NUMBERS)}"})
+
+
+def own_init(self, k=3):
+    Model.__init__(self)
+    self.k = k
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (lambda: {"model": variant(__init__=own_init)(k=5)}, "Variant.k is no setting"),
+        (lambda: {"model": variant(tadl.KNN, __init__=own_init)()}, "own __init__"),
+        (lambda: {"model": variant(reads="text")}, "reads=text is not valid"),
+        (lambda: {"model": variant(score=lambda self, batch: 1.0)}, "Return one each"),
+        (lambda: {"model": variant(score=lambda self, batch: np.arange(len(batch)))}, "alone and in a batch"),
+        (lambda: {"transform": variant(Transform, transform=lambda self, rows: rows.T)}, "a NumPy row for each"),
+        (lambda: {"model": variant(mean_=0, state=lambda self: {})}, "its scores would change"),
+        (lambda: {"model": variant(state=lambda self: {})}, "no attribute 'mean_'"),
+    ],
+)
+def test_a_mistake_in_a_class_is_named_and_not_saved(parts, message, tmp_path):
+    with pytest.raises(tadl.TadlError, match=message):
+        tadl.Detector(encoder="none", **parts()).fit(clusters(100)[0]).save(tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+
+
+def test_rounding_is_not_taken_for_a_score_that_depends_on_its_batch():
+    def nearest(self, batch):
+        rounding = 1e-6 * len(batch)
+        return np.linalg.norm(batch.vectors[:, None] - self.bank_, axis=2).min(1) + rounding
+
+    model = variant(fit=lambda self, batch, context: setattr(self, "bank_", batch.vectors), score=nearest)
+    assert tadl.Detector(model, "none", calibration=0.02, false_alarm_rate=0.4).fit(clusters(200)[0]).threshold > 1
+
+
+def test_code_that_has_changed_since_the_save_is_noticed(tmp_path, monkeypatch):
+    tadl.Detector(Centred, "none").fit(clusters(100)[0]).save(tmp_path)
+    with warnings.catch_warnings(action="error"):
+        tadl.load(tmp_path)
+    monkeypatch.setattr(Centred, "score", lambda self, batch, score=Centred.score: 2 * score(self, batch))
+    with pytest.warns(UserWarning, match="Centred gives other scores"):
+        tadl.load(tmp_path)
+
+
+def test_a_subclass_of_the_default_model_keeps_its_own_score():
+    raised = variant(tadl.Fusion, score=lambda self, batch: tadl.Fusion.score(self, batch) + 100)
+    rows, odd = clusters(100)
+    own, plain = (tadl.Detector(model, "none", calibration=0.3).fit(rows) for model in (raised, "fusion"))
+    np.testing.assert_allclose(own.decision_function(odd), plain.decision_function(odd) + 100)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("model=mien.Kth", "no module mien"),
@@ -141,6 +232,8 @@ def test_an_added_model_takes_its_settings_and_leaves_the_others_theirs(mine, cl
         ("model=mine.Kth model.kk=2", "Did you mean model.k"),
         ("model=mine.Length", "power has no default"),
         ("model=broken.Kth", "NameError: name 'oops' is not defined (broken.py, line 2)"),
+        ("model=random.Kth", "has the same name as the module"),
+        ("model=my-own.Kth", "hyphen"),
         ("model=missing.yaml", "Cannot read model=missing.yaml"),
         ("model=bare.yaml", "names no class"),
         ("model.uses.meening={}", "Did you mean meaning"),
@@ -148,6 +241,7 @@ def test_an_added_model_takes_its_settings_and_leaves_the_others_theirs(mine, cl
 )
 def test_a_mistake_in_naming_a_class_gives_one_short_message(arguments, message, mine, cli):
     Path("broken.py").write_text("import numpy\noops")
+    Path("random.py").write_text(MODULE)
     Path("bare.yaml").write_text("k: 3")
     assert message in cli("train", *arguments.split(), fails=True)
 

@@ -23,7 +23,7 @@ from tadl.settings import presets
 from tadl.settings.config import configure
 from tadl.settings.overrides import parse
 from tadl.settings.parts import PARTS
-from tadl.workflows.runs import new_detector
+from tadl.workflows.run_config import new_detector
 
 GRID = ["train", "-m", "model=knn,lof", "model.k=0,3", "encoder=tfidf"]
 

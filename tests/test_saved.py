@@ -16,7 +16,7 @@ from tadl.component import Component, settings_of
 from tadl.models import Model
 from tadl.models.fusion.views import VIEWS
 from tadl.settings import parts, presets
-from tadl.storage import registry
+from tadl.storage import registry, tree
 from tadl.storage.migrations import FORMAT, default_settings
 
 SAVED = Path(__file__).with_name("saved")
@@ -83,6 +83,27 @@ def test_a_missing_setting_has_its_formats_value_and_not_todays(version, distrus
 def test_a_changed_key_is_damage(version, edit, tmp_path):
     with pytest.raises(tadl.TadlError, match="is damaged"):
         tadl.load(edited(SAVED / f"format{version}/fusion", tmp_path, edit))
+
+
+@pytest.mark.parametrize("route", ["setting", "state", "part", "class"])
+def test_a_saved_file_cannot_choose_code_to_import(route, tmp_path, monkeypatch):
+    folder = shutil.copytree(SAVED / f"format{FORMAT}/gmm", tmp_path / "run")
+    (folder / "planted.py").write_text("open('imported', 'w')")
+    monkeypatch.chdir(folder)
+    contents, part = json.loads((folder / "detector.json").read_text()), {"_target_": "planted.X", "_folders_": ["."]}
+    root = contents["detector"]
+    parts = root["state"]["pipeline_"]["state"]
+    place, key, value = {
+        "setting": (root["settings"], "model", part),
+        "state": (root["state"], "_part_settings", {"model": part}),
+        "part": (parts, "model_", part),
+        "class": (parts["model_"], "$class", "planted.X"),
+    }[route]
+    place[key] = value
+    (folder / "detector.json").write_text(json.dumps(contents | {"tree_sha256": tree._tree_checksum(root)}))
+    with pytest.raises(tadl.TadlError):
+        tadl.load(folder)
+    assert not Path("imported").exists()
 
 
 def test_a_changed_value_is_damage(tmp_path):

@@ -6,7 +6,8 @@ form_margin: 1.75  # how far form must stand out, in standard deviations, to cou
 known: 0.7         # the weight of likeness to known anomalies
 distrust: 0.0      # share of the training texts, the oddest, whose say is reduced. Above 0, texts are held out
 timestamps: false  # whether they are read. Every later log line has a new one, and would look odd
-# The views, in the order that they join the score. Each is a file in tadl/models/fusion/views/, with its settings.
+# The views, each a file in tadl/models/fusion/views/, with their settings. The first is the base of the score, and
+# the others join it in this order.
 uses:
   meaning: {k: "${k}"}
   wording: {weight: "${wording}"}

@@ -158,6 +158,7 @@ tables:
     published_columns: [20newsgroups, agnews, rncp]
     published: {DATE linear: [63.3, 73.1, 65.5], ELECTRA linear: [61.4, 41.5, 59.2]}
   - title: Corpus statistics
+    specific: true
     where: {grid: defaults, method: lsa}
     rows: [data, normal_class]
     statistics: [train_rows, test_rows, median_words]

@@ -165,7 +165,7 @@ tables:
     scale: 1
     digits: 3
     caption: The mean cosine of pairs of training texts.
-  - {title: Data set sizes, rows: [data, language], statistics: [train_rows, test_rows, median_words], caption: Rows after the paper's split.}
+  - {title: Data set sizes, specific: true, rows: [data, language], statistics: [train_rows, test_rows, median_words], caption: Rows after the paper's split.}
   - {title: Detector ranks on raw vectors, where: {grid: mteb, transform: none}, rows: [method], columns: [encoder], rank_test: true}
   - {title: Detector ranks after ZCA, where: {grid: mteb, transform: zca}, rows: [method], columns: [encoder], rank_test: true}
 figures:

@@ -1,27 +1,35 @@
 """Scores for the very texts that a fit is given, each from a fit that saw neither it nor its near-duplicates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from tadl.batch import Documents, sample_rows, select
+from tadl.calibration.census import Census
 from tadl.calibration.holdout import POOLING_SAMPLE
 from tadl.calibration.scorer import Scorer
 from tadl.component import Context
-from tadl.messages import TadlError
+from tadl.messages import NotKnown, quiet
 from tadl.pipeline import Pipeline
 
 FOLDS = 5
 
 
-@dataclass
 class FitInputs:
-    """What a fit was given, which cross-fitting needs again. It is kept in memory only."""
+    """What a fit was given, which cross-fitting needs again. It is never saved."""
 
-    documents: Documents
-    anomalies: Documents | None
-    context: Context
+    def __init__(self, documents: Documents, anomalies: Documents | None, context: Context) -> None:
+        self.documents, self.anomalies = documents, anomalies
+        self.context = replace(context, workdir=None, wandb=False)
+        self._first_sums = self._row_sums()
+
+    def is_intact(self) -> bool:
+        """A matrix is the caller's own, as a copy would be large, and may have been changed since."""
+        return self._row_sums() == self._first_sums
+
+    def _row_sums(self) -> bytes:
+        return self.documents.sum(1).tobytes() if isinstance(self.documents, np.ndarray) else b""
 
 
 def cross_fit(template: Pipeline, inputs: FitInputs, groups: np.ndarray) -> Iterator[tuple[np.ndarray, Pipeline]]:
@@ -40,9 +48,9 @@ def training_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     """A score for each text that the fit was given, in the unit of the detector's threshold."""
     reference, census = scorer.reference, scorer.reference.census
     if not len(census.entries):
-        raise TadlError("A detector saved by tadl 0.1.0 has no scores of its training texts. Fit it again.")
+        raise NotKnown("A detector saved by tadl 0.1.0 has no scores of its training texts. Fit it again.")
     if np.isnan(reference.unseen_scores_).any():
-        with scorer.on_device():
+        with scorer.on_device(), quiet("tadl"):  # each further fit would repeat the first one's notes
             reference.unseen_scores_ = _all_unseen_scores(scorer, inputs)
     scores = reference.unseen_scores_
     if not scorer.is_calibrated:
@@ -58,15 +66,15 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     pipeline, reference, census = scorer.pipeline, scorer.reference, scorer.reference.census
     scores, training = reference.unseen_scores_.copy(), reference.training_
     held_out = np.flatnonzero(~np.isnan(scores))
-    if pipeline.can_leave_out:
+    if pipeline.can_leave_out and scorer.is_calibrated:
         missing = np.flatnonzero(np.isnan(scores[training]))
         scores[training[missing]] = pipeline.pool(pipeline.score_left_out(reference.passages, missing)).values
     if not np.isnan(scores).any():
         return scores
-    if inputs is None:
-        raise TadlError(
-            "These scores take further fits on the training texts, which this copy of the detector does not hold. "
-            "Read decision_scores_ once before you save it."
+    if inputs is None or not inputs.is_intact():
+        raise NotKnown(
+            "These scores take further fits on the training texts, which this detector no longer has. "
+            "Read decision_scores_ once before you save the detector or change its input."
         )
 
     def documents(entries: np.ndarray) -> Documents:
@@ -77,12 +85,19 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     scores[untrained] = pipeline.score(documents(untrained)).values
     if np.isnan(scores).any():
         of_training = FitInputs(documents(training), inputs.anomalies, inputs.context)
-        for rows, refit in cross_fit(pipeline, of_training, census.groups[training]):
+        groups = census.groups[training] if scorer.is_calibrated else _groups_of(inputs.documents)
+        for rows, refit in cross_fit(pipeline, of_training, groups):
             fold = refit.score(documents(training[rows])).values
             if len(held_out):  # each fit has its own scale, which the texts that none of them saw translate
                 fold = _rescaled(fold, refit.score(documents(held_out)).values, reference.unseen_scores_[held_out])
             scores[training[rows]] = fold
     return scores
+
+
+def _groups_of(documents: Documents) -> np.ndarray:
+    """A fit with calibration=0 took no census, and its copies would vouch for each other."""
+    census = Census.of(documents)
+    return census.groups[census.entries]
 
 
 def _rescaled(scores: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The reference set: all that a detector keeps of its normal texts, as one saved object."""
 
+import copy
 import math
 import warnings
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from tadl.batch import Batch, Documents, select
 from tadl.calibration.census import Census
+from tadl.calibration.conformal import ROUNDING
 from tadl.calibration.duplicates import first_rows
 from tadl.calibration.holdout import HoldOut
 from tadl.component import Component
@@ -65,16 +67,18 @@ class ReferenceSet(Component):
         listed = one_per_group[: min(MOST_SUSPECTS, math.ceil(SUSPECT_SHARE * len(scored)))]
         return list(zip(census.rows[listed].tolist(), scores[listed].tolist(), strict=True))
 
-    def forget_text(self, keep_vectors: bool) -> None:
-        self.passages_["texts"] = []
-        if not keep_vectors:
-            self.passages_["vectors"] = np.empty((0, 0), np.float32)
+    def without_text(self, keep_vectors: bool) -> "ReferenceSet":
+        textless = copy.copy(self)
+        no_vectors = {} if keep_vectors else {"vectors": np.empty((0, 0), np.float32)}
+        textless.passages_ = self.passages_ | {"texts": []} | no_vectors
+        return textless
 
     def _threshold_scores(self, drawn: np.ndarray, copy_scores: np.ndarray) -> np.ndarray:
         scores = self.unseen_scores_[drawn]
-        if np.ptp(scores) <= 1e-9 * abs(scores.min()):
+        if np.ptp(scores) <= ROUNDING * abs(scores.min()):
             warnings.warn("All held-out normal texts have one score: the threshold means little.", stacklevel=4)
         # How odd a text would be if it were new is beside the point, when it is sure to come back.
         scores = np.where(self.census.is_sure[drawn], np.nanmin(self.unseen_scores_), scores)
         # Copies may raise the threshold but never lower it, as the file may owe them to a merge and not to the world.
-        return np.sort(np.concatenate([scores, copy_scores]))[len(copy_scores) :]
+        with_copies = np.sort(np.concatenate([scores, copy_scores]))
+        return with_copies[-len(scores) :]

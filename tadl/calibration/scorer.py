@@ -10,8 +10,8 @@ from tadl.calibration.conformal import Calibration, MixedCalibration
 from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.screening import Screening
 from tadl.compute import hardware
-from tadl.messages import TadlError
-from tadl.pipeline import Pipeline
+from tadl.messages import NotKnown
+from tadl.pipeline import LEAST_MARGIN, Pipeline
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Scorer:
     def calibration(self, for_batch: bool = False) -> Calibration:
         """An adapted detector has one for its batch, and another for later texts."""
         if not self.is_calibrated:
-            raise TadlError("With calibration=0 there are scores only. For flags and p-values, fit without it.")
+            raise NotKnown("With calibration=0 there are scores only. For flags and p-values, fit without it.")
         if not self.screening:
             return Calibration(self.reference.scores_)
         return Calibration(self.screening.batch_reference_ if for_batch else self.screening.later_reference_)
@@ -61,4 +61,4 @@ class Scorer:
     def settled_scores(self) -> tuple[float, float]:
         """The most that a familiar text scores, and the least that a known anomaly does, which any rate flags."""
         later, batch = self.calibration().scores, self.calibration(for_batch=True).scores
-        return np.median(later).item(), max(later[-1], batch[-1]) + max(later.std(), 1e-6)
+        return np.median(later).item(), max(later[-1], batch[-1]) + max(later.std(), LEAST_MARGIN)

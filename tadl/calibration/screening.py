@@ -25,6 +25,7 @@ from tadl.storage.hashes import fingerprints
 
 MOST_TEXTS = 500_000  # in a batch, which is held in memory
 HELD_SHARE, LEAST_HELD, MOST_HELD = 0.15, 100, 5000  # normal texts for each of the two thresholds
+SETS = 3  # that the normal texts are split into: the two hold-outs, and the rest
 MOST_LEARNT = 30_000  # normal texts that the second stage learns from
 
 
@@ -102,10 +103,10 @@ class Screening(Component):
 def _split(groups: np.ndarray, weights: np.ndarray, rate: float, seed: int) -> list[np.ndarray]:
     """Three sets of training texts: to mix into the batch, to set the later threshold, and to learn from."""
     group_count, needed = len(np.unique(groups[weights > 0])), texts_needed(rate)
-    if group_count < 3 * needed:
-        raise too_few(rate, 3 * needed, group_count, "distinct normal texts for adapting")
+    if group_count < SETS * needed:
+        raise too_few(rate, SETS * needed, group_count, "distinct normal texts for adapting")
     wanted = max(int(HELD_SHARE * group_count), LEAST_HELD)
-    held = max(needed, min(wanted, group_count // 3, MOST_HELD))
+    held = max(needed, min(wanted, group_count // SETS, MOST_HELD))
     drawn, leaders = draw(groups, weights, 2 * held, seed), first_rows(groups)
     others = leaders[~np.isin(groups[leaders], groups[drawn])]
     return [drawn[::2], drawn[1::2], others[sample_rows(len(others), MOST_LEARNT, seed)]]

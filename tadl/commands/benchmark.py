@@ -11,7 +11,8 @@ Run a suite of jobs, and write its tables and figures.
 
   suite=     A suite from tadl list, or a YAML file of your own. The default is quick.
   out=       The folder for results.csv, results.md, results.tex, results.html and figures/. The default is results.
-  add=       More models for the tables: names, your own module.Class, or YAML files. model.<setting>= changes them.
+  add=       More models, encoders or transforms for the tables: names, your own module.Class, or YAML files.
+             A setting of theirs, such as model.k=3, is set for them alone.
   data=      Some of the suite's data sets, or else a labelled file or data set of your own to run it on.
   launcher=  local or ray.
 

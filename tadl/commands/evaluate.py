@@ -27,6 +27,6 @@ def run(arguments: list[str]) -> None:
     options = options_of(overrides, own, shared=("data", "normal_class", "out"))
     if not options["run"]:
         raise TadlError("Say which run to evaluate: run=<the folder that training printed>.")
-    from tadl.workflows.evaluating import evaluate_run
+    from tadl.workflows.evaluation import evaluate_run
 
     evaluate_run(options, other_data="data" in overrides)

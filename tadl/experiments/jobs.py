@@ -75,7 +75,7 @@ class Runner:
             with atomic_file(self.out / "jobs" / f"{job.id}.json") as draft:
                 draft.write_text(json.dumps(result), encoding="utf-8")
             settings = " ".join(f"{key}={job.overrides[key]}" for key in varied if key in job.overrides)
-            log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140)}: {excerpt(_outcome(result), 200)}")
+            log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140) or job.id}: {excerpt(_outcome(result), 200)}")
 
     def write_results(self, jobs: list[Job]) -> pd.DataFrame:
         """Writes results.csv, a row a job."""

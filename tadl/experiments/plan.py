@@ -27,71 +27,119 @@ class Plan(NamedTuple):
     own_data: list[str]  # the user's data, if it took the place of the suite's
 
 
+class Added(NamedTuple):
+    """A model, encoder or transform from add=, with one combination of its settings."""
+
+    role: str
+    name: str
+    preset: Config
+    label: str
+    overrides: Overrides
+
+
 def plan(suite: Config, choices: Choices) -> Plan:
     """A key that the suite varies selects among its jobs. Any other is set for every job."""
     choices, base = dict(choices), suite.get("base", {})
-    added = _added_methods(choices.pop("add", []), choices, suite)
-    points = [point for entry in suite["grids"] for point in grid_points(entry, base, added)]
-    own_data = choices.get("data", []) if _has_other_data(choices, points) else []
+    added = _take_added(choices)
+    points = _points(suite["grids"], base, added)
+    own_data = choices["data"] if _has_other_data(choices, points) else []
     if own_data:
-        portable = [
-            point for entry in suite["grids"] if not entry.get("specific") for point in grid_points(entry, base, added)
-        ]
-        points = _on_own_data(portable, base, {key: choices.pop(key) for key in list(choices) if _is_of_data(key)})
+        of_data = {key: choices.pop(key) for key in list(choices) if _is_of_data(key)}
+        portable = [entry for entry in suite["grids"] if not entry.get("specific")]
+        points = _on_own_data(_points(portable, base, added), base, of_data)
     points = [Point(each, point.labels) for point in points for each in _expand_each(point.overrides)]
 
     axes = {key for point in points for key in (*point.overrides, *point.labels)} - base.keys()
     wanted = {key: [*map(str, choices.pop(key))] for key in {*axes, "family", "language"} & choices.keys()}
-    if "method" in wanted:
-        wanted["method"] = [*(name for name in wanted["method"] if name not in added.names), *added.methods]
+    always_wanted = {each.name for each in added} | {each.label for each in added}
     jobs = [Job(*point) for point in points]
-    _require_known(wanted, jobs)
+    _require_known(wanted, jobs, always_wanted)
 
     def is_selected(job: Job) -> bool:
-        return all(str(job.columns.get(key)) in values for key, values in wanted.items())
+        return all(str(job.columns.get(key)) in {*values, *always_wanted} for key, values in wanted.items())
 
     if choices:
         jobs = [_with_setting(job, setting, is_selected(job)) for job in jobs for setting in grid(choices)]
-    return Plan(jobs, [job for job in jobs if is_selected(job)], own_data)
+    selected = [job for job in jobs if is_selected(job)]
+    if not selected:
+        raise TadlError(
+            f"No job of this suite has all of those values of {' and '.join(wanted)}. Select by fewer keys."
+        )
+    return Plan(jobs, selected, own_data)
 
 
-class Added(NamedTuple):
-    names: list[str]  # as the user typed them
-    methods: dict[str, Overrides]  # by label, with a label for each combination of their settings
-
-
-def _added_methods(names: list[str], choices: Choices, suite: Config) -> Added:
-    """Takes the added models' own settings out of `choices`, so that the suite's methods keep theirs."""
-    if names and not any(isinstance(entry.get("method"), dict) for entry in suite["grids"]):
-        raise TadlError("add= needs a suite with a `method` axis, as in method: {knn: {model: knn}}. Give it one.")
-    settings_of = {name: {f"model.{key}" for key in parts.preset_for("model", name)} for name in names}
-    own_keys = {name: [key for key in choices if ".".join(key.split(".")[:2]) in settings_of[name]] for name in names}
-    methods = {}
-    for name in names:
-        for settings in grid({key: choices[key] for key in own_keys[name]}):
-            varied = [f"{key.partition('.')[2]}={value}" for key, value in settings.items() if len(choices[key]) > 1]
-            methods[" ".join([name, *varied])] = {"model": name} | settings
-    for key in dict.fromkeys(key for keys in own_keys.values() for key in keys):
+def _take_added(choices: Choices) -> list[Added]:
+    """Takes add= out of `choices`, with the added parts' own settings, so that the suite's methods keep theirs."""
+    added, taken = [], Choices()
+    for name in choices.pop("add", []):
+        role, preset = _role_and_preset(name)
+        own = {key: values for key, values in choices.items() if _is_setting_of(role, preset, key)}
+        for settings in grid(own):
+            varied = [f"{key.partition('.')[2]}={value}" for key, value in settings.items() if len(own[key]) > 1]
+            added.append(Added(role, name, preset, " ".join([name, *varied]), {role: name} | settings))
+        taken |= own
+    for key in taken:
         del choices[key]
-        log.info(f"{key} is set for the added model only.")
-    return Added(names, methods)
+        log.info(f"{key} is set only for what add= names.")
+    return added
 
 
-def grid_points(entry: Config, base: Overrides, added: Added) -> list[Point]:
-    """The product of a grid's axes. An axis is a value, a list, or labels that each stand for some overrides."""
-    axes: list[list[Point]] = []
-    for key, values in entry.items():
-        if isinstance(values, dict):
-            axis = [Point(point, {key: label}) for label, each in values.items() for point in grid(_as_lists(each))]
-            if key == "method":
-                axis = [point for point in axis if point.labels[key] not in added.methods]
-                axis += [Point(overrides, {key: label}) for label, overrides in added.methods.items()]
-            axes.append(axis)
-        elif key in LABELS:
-            axes.append([Point({}, {key: value}) for value in _as_list(values)])
-        elif key != "specific":
-            axes.append([Point({key: value}, {}) for value in _as_list(values)])
-    return [_joined([Point(base, {}), *along_axes]) for along_axes in product(*axes)]
+def _role_and_preset(name: str) -> tuple[str, Config]:
+    refusals = []
+    for role in parts.PARTS:
+        try:
+            return role, parts.preset_for(role, name)
+        except TadlError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def _is_setting_of(role: str, preset: Config, key: str) -> bool:
+    group, _, setting = key.partition(".")
+    return group == role and setting.partition(".")[0] in preset
+
+
+def _points(grids: list[Config], base: Overrides, added: list[Added]) -> list[Point]:
+    points = [point for entry in grids for point in grid_points(entry, base, added)]
+    labels = {label for point in points for label in point.labels.values()}
+    if any(each.label not in labels for each in added):
+        raise TadlError("add= needs a suite with a `method` axis, as in method: {knn: {model: knn}}. Give it one.")
+    return points
+
+
+def grid_points(entry: Config, base: Overrides, added: list[Added]) -> list[Point]:
+    """The product of a grid's axes."""
+    axes = {key: _axis(key, values) for key, values in entry.items() if key != "specific"}
+    for each in added:
+        if key := _axis_for(each.role, entry, axes):
+            others = [point for point in axes[key] if point.labels.get(key, point.overrides.get(key)) != each.label]
+            axes[key] = [*others, Point(each.overrides, {key: each.label})]
+    points = [_joined([Point(base, {}), *along_axes]) for along_axes in product(*axes.values())]
+    for each in added:
+        points = [_suited_to(each, point) if each.label in point.labels.values() else point for point in points]
+    return points
+
+
+def _suited_to(added: Added, point: Point) -> Point:
+    """Without what the grid sets for its own parts and this one lacks, such as encoder.truncate."""
+    of_role = [key for key in point.overrides if key.startswith(f"{added.role}.")]
+    lacking = {key for key in of_role if not _is_setting_of(added.role, added.preset, key)}
+    return Point({key: value for key, value in point.overrides.items() if key not in lacking}, point.labels)
+
+
+def _axis(key: str, values: Any) -> list[Point]:
+    """An axis is a value, a list, or labels that each stand for some overrides."""
+    if isinstance(values, dict):
+        return [Point(point, {key: label}) for label, each in values.items() for point in grid(_as_lists(each))]
+    return [Point({}, {key: value}) if key in LABELS else Point({key: value}, {}) for value in _as_list(values)]
+
+
+def _axis_for(role: str, entry: Config, axes: dict[str, list[Point]]) -> str | None:
+    """An encoder or transform joins the grid's own, if it compares any. All else is one more method."""
+    compared = [key for key, axis in axes.items() if len(axis) > 1 and all(role in point.overrides for point in axis)]
+    if role != "model" and compared:
+        return compared[0]
+    return "method" if isinstance(entry.get("method"), dict) else None
 
 
 def _joined(points: list[Point]) -> Point:
@@ -109,9 +157,10 @@ def _has_other_data(choices: Choices, points: list[Point]) -> bool:
 
 def _on_own_data(points: list[Point], base: Overrides, of_data: Choices) -> list[Point]:
     """Each of the suite's methods once, on the user's data. With no normal_class, each class is normal in turn."""
+    general = base.keys() - {"data", "normal_class"}  # such as data.limit
     methods = {}
     for overrides, labels in points:
-        kept = {key: value for key, value in overrides.items() if not _is_of_data(key) or key in base.keys() - {"data"}}
+        kept = {key: value for key, value in overrides.items() if key in general or not _is_of_data(key)}
         point = Point(kept, {key: value for key, value in labels.items() if key != "task"})
         methods[repr(point)] = point
     tasks = [task for each in grid({"normal_class": [EACH]} | of_data) for task in _expand_each(each)]
@@ -134,11 +183,11 @@ def _expand_each(overrides: Overrides) -> list[Overrides]:
     return [each for value in values for each in _expand_each(overrides | {key: value})]
 
 
-def _require_known(wanted: dict[str, list[str]], jobs: list[Job]) -> None:
+def _require_known(wanted: dict[str, list[str]], jobs: list[Job], added: set[str]) -> None:
     for key, values in wanted.items():
         known = dict.fromkeys(str(job.columns[key]) for job in jobs if job.columns.get(key) is not None)
-        for value in set(values) - known.keys():
-            raise TadlError(f"{unknown(f'{key} in this suite', value, known)} add=<model> adds a model.")
+        for value in set(values) - known.keys() - added:
+            raise TadlError(f"{unknown(f'{key} in this suite', value, known)} add= adds a model, encoder or transform.")
 
 
 def _with_setting(job: Job, setting: Overrides, selected: bool) -> Job:

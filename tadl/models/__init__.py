@@ -21,11 +21,11 @@ class Model(Component):
 
     def fit(self, batch: Batch, context: Context) -> None:
         """Learns from the passages of the normal texts."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} needs a method fit(self, batch, context).")
 
     def score(self, batch: Batch) -> np.ndarray:
         """A number for each passage, which must not depend on the other passages of the batch."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} needs a method score(self, batch).")
 
     @property
     def can_leave_out(self) -> bool:

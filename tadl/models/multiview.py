@@ -1,7 +1,6 @@
 """Models whose score joins several views, which is what explanations, reasons and adapting build on."""
 
 from collections.abc import Callable
-from typing import final
 
 import numpy as np
 
@@ -40,16 +39,17 @@ class MultiView(Model):
         reasons = np.array([self.reason_for(name) for name in views], object)
         return Scores(self.combine(views), reasons[np.argmin(without_each, 0)])
 
+    def score(self, batch: Batch) -> np.ndarray:
+        return self.combine(self.views(batch))
+
+    def score_left_out(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
+        return self.combine(self.views_left_out(rows))
+
     def judge(self, batch: Batch) -> Scores:
-        return self.judge_views(self.views(batch))
+        """In one pass over the views, unless a subclass has a score of its own."""
+        is_own = type(self).score is not MultiView.score
+        return super().judge(batch) if is_own else self.judge_views(self.views(batch))
 
     def judge_left_out(self, batch: Batch, rows: np.ndarray) -> Scores:
-        return self.judge_views(self.views_left_out(rows))
-
-    @final
-    def score(self, batch: Batch) -> np.ndarray:
-        return self.judge(batch).values
-
-    @final
-    def score_left_out(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
-        return self.judge_left_out(batch, rows).values
+        is_own = type(self).score_left_out is not MultiView.score_left_out
+        return super().judge_left_out(batch, rows) if is_own else self.judge_views(self.views_left_out(rows))

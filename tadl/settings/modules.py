@@ -4,13 +4,15 @@ import sys
 import traceback
 from collections.abc import Iterable
 from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
 from tadl.messages import TadlError, excerpt
 
 
-def import_users_module(name: str, folders: Iterable[str]) -> ModuleType:
+def import_users_module(name: str, folders: list[str]) -> ModuleType:
     """From the installed packages, or else from `folders`.
 
     They come last on the path, so that no file in them takes a library's place. They stay on it, for what the module
@@ -19,6 +21,7 @@ def import_users_module(name: str, folders: Iterable[str]) -> ModuleType:
     sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
     if name not in sys.modules:
         invalidate_caches()  # the file may be newer than this process
+    _require_unambiguous(name.partition(".")[0], folders)
     try:
         return import_module(name)
     except Exception as error:
@@ -35,6 +38,16 @@ def import_modules(modules: str | Path | Iterable[str | Path]) -> None:
         path = Path(str(module).strip()).expanduser()
         name, folder = (path.stem, path.parent) if path.suffix == ".py" else (str(path), Path())
         import_users_module(name, [str(folder.absolute())])
+
+
+def _require_unambiguous(top: str, folders: list[str]) -> None:
+    """Python would pass over the user's file if a library or an earlier import has its name."""
+    own = PathFinder.find_spec(top, folders)
+    if own is None or own.origin is None:
+        return
+    other = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
+    if other and Path(other.origin or "").resolve() != Path(own.origin).resolve():
+        raise TadlError(f"{own.origin} has the same name as the module {other.origin or top}. Rename yours.")
 
 
 def _described(error: Exception) -> str:

@@ -30,7 +30,11 @@ def preset_for(role: str, name: str) -> Preset:
         return presets.load(role, "transformer") | {"source": name}
     if _CLASS_PATH.fullmatch(name):
         return _users_preset(role, name, {"_target_": name}, [Path()])
-    others = "a folder, a hub id (owner/name), " * (role == "encoder")
+    if _CLASS_PATH.fullmatch(name.replace("-", "_")):
+        raise TadlError(
+            f"{role}={name}: Python cannot import a name with a hyphen. Use underscores in the file's name."
+        )
+    others = "a folder, a hub id (owner/name), " if role == "encoder" else ""
     raise TadlError(f"{unknown(role, name, presets.names(role))} It also takes {others}module.Class or a YAML file.")
 
 
@@ -74,11 +78,11 @@ def import_class(target: str) -> Any:
 
 
 def default_encoder(model: Any) -> str:
-    """The encoder that goes with a model, given as a name, a preset or an object."""
+    """The encoder that goes with a model, given as a name, a preset, a class or an object."""
     if isinstance(model, str | Path):
         model = preset_for("model", str(model))
     if not isinstance(model, dict):
-        preset, reads = declaring(type(model)), model.reads
+        preset, reads = declaring(model if isinstance(model, type) else type(model)), model.reads
     else:  # a preset of tadl's says so itself, which spares importing its class
         preset, reads = model, class_of(model).reads if "_folders_" in model else None
     return preset.get("_encoder_") or ("none" if reads == "texts" else presets.root()["encoder"])

@@ -22,6 +22,8 @@ from tadl.storage.hashes import digest
 DEFAULT_GIGABYTES = 4
 _KEY_BYTES = 16  # of a SHA-256 hash, which leaves no real chance of a collision
 _SEAL_BYTES = 4  # a CRC-32
+_WAIT_SECONDS = 60  # for another job's write to end
+_EVICTED_AT_ONCE = 64  # entries, between two looks at the file's size
 _KEYS_PER_QUERY = 900  # older SQLites take at most 999 values
 
 
@@ -64,7 +66,7 @@ def _transaction() -> Iterator[sqlite3.Connection]:
     folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     path = folder() / "arrays.sqlite"
     try:
-        with closing(sqlite3.connect(path, timeout=60)) as database, database:
+        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database, database:
             database.execute("PRAGMA synchronous=OFF")
             database.execute("CREATE TABLE IF NOT EXISTS arrays (key BLOB UNIQUE, value BLOB)")
             yield database
@@ -88,7 +90,7 @@ def _read(keys: list[bytes]) -> dict[bytes, bytes | memoryview]:
 def _write(entries: dict[bytes, bytes]) -> None:
     used = "SELECT (page_count - freelist_count) * page_size FROM "
     used += "pragma_page_count, pragma_freelist_count, pragma_page_size"
-    oldest = "DELETE FROM arrays WHERE rowid IN (SELECT rowid FROM arrays ORDER BY rowid LIMIT 64)"
+    oldest = f"DELETE FROM arrays WHERE rowid IN (SELECT rowid FROM arrays ORDER BY rowid LIMIT {_EVICTED_AT_ONCE})"
     size = sum(map(len, entries.values()))
     if size > _limit():
         return

@@ -4,6 +4,7 @@ A name here never changes, so its class is free to move or be renamed. Any other
 and so is never taken for one of these.
 """
 
+import sys
 from collections.abc import Iterator
 
 from tadl.component import Component
@@ -75,13 +76,17 @@ def users_class(name: str) -> type[Component]:
     module, _, last = name.rpartition(".")
     declared = [parts.import_class(target) for target in parts.targets() if target.endswith(f".{last}")]
     namesakes = {cls: name_of(cls) for cls in [*_descendants(Component), *declared] if cls.__name__ == last}
-    foreign = {path: cls for cls, path in namesakes.items() if path not in CLASSES}  # of two, the later is kept
+    # A notebook may define a class again. Of two with one path, the one that its module now holds is kept.
+    current_last = sorted(namesakes, key=lambda cls: getattr(sys.modules.get(cls.__module__), last, None) is cls)
+    foreign = {namesakes[cls]: cls for cls in current_last if namesakes[cls] not in CLASSES}
     if name in foreign:
         return foreign[name]
     if len(foreign) != 1:
         is_ours = module.partition(".")[0] == "tadl"
-        example = excerpt(module) if module not in ("", "__main__") else "<its module or file>"
-        remedy = "Upgrade tadl" if is_ours else f"If you trust its code, name its module, as module={example}"
+        example = excerpt(module) if module not in ("", "__main__") else "<its module>"
+        remedy = (
+            "Upgrade tadl" if is_ours else f"If you trust its code, add module={example}, or the path of its .py file"
+        )
         raise UnknownClass(f"The detector uses the class {excerpt(name)}, which is not imported. {remedy}.")
     return foreign.popitem()[1]
 

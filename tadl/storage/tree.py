@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from tadl.component import Component
+from tadl.component import Component, settings_of
 from tadl.messages import TadlError
 from tadl.storage import registry
 from tadl.storage.hashes import checksum
@@ -74,6 +74,8 @@ def read(tree_file: Path, arrays_file: Path) -> Saved:
 def build(value: Any) -> Any:
     """The components that `read` described."""
     if isinstance(value, Saved):
+        if strays := value.settings.keys() - settings_of(value.cls):  # an argument such as model= names code
+            raise ValueError(f"{value.cls.__name__} has no setting {min(strays)}")
         component = value.cls(**value.settings)
         component.restore(build(value.state))
         return component

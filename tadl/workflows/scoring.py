@@ -24,7 +24,7 @@ from tadl.storage import runs
 from tadl.storage.atomic import EVERYONE, atomic_file, readers_of, require_distinct
 from tadl.storage.hashes import checksum
 from tadl.storage.names import default_name
-from tadl.workflows.runs import new_detector, read_config
+from tadl.workflows.run_config import new_detector, read_config
 from tadl.workflows.scored_file import write_scored
 from tadl.workflows.summary import Summary
 

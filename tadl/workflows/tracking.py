@@ -8,7 +8,7 @@ from typing import Any
 
 from tadl.messages import TadlError, excerpt, import_extra
 from tadl.settings.config import Config, flatten
-from tadl.workflows.evaluation import Evaluation
+from tadl.workflows.results import Evaluation
 
 TABLE_ROWS = 50  # the oddest test texts
 

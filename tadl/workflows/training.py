@@ -21,10 +21,10 @@ from tadl.storage import runs
 from tadl.storage.atomic import locked, readers_of, require_distinct
 from tadl.text.cleaning import clean
 from tadl.workflows import tracking
-from tadl.workflows.evaluation import Evaluation, write_metrics
 from tadl.workflows.identity import identity
 from tadl.workflows.metrics import require_both_classes
-from tadl.workflows.runs import new_detector
+from tadl.workflows.results import Evaluation, write_metrics
+from tadl.workflows.run_config import new_detector
 from tadl.workflows.workdir import working_beside
 
 PRINTED_SUSPECTS = 5
@@ -58,7 +58,8 @@ def train(config: Config, save: bool = True) -> dict[str, Any]:
                     _write_config(draft, config | {key: data["path"] for key, data in extra_files.items()}, outcome)
                     _write_results(draft, detector, config, outcome, workdir)
                 _announce(detector, config, out, tested=bool(outcome.evaluation))
-            for name in ("checkpoints", "logs", *["wandb"] * save):  # without a run folder, wandb's files stay
+            # Without a run folder, wandb's files have nowhere else to be, and stay.
+            for name in ("checkpoints", "logs", "wandb") if save else ("checkpoints", "logs"):
                 shutil.rmtree(workdir / name, ignore_errors=True)
     return outcome.metrics | outcome.facts
 

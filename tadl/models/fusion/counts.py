@@ -11,7 +11,7 @@ _MIX = np.int64(-0x61C8864680B583EB)  # odd, so that it spreads a group's number
 
 
 class Counts(Component):
-    """What a detector keeps."""
+    """How often each key occurred, as a fitted detector keeps it."""
 
     keys_: np.ndarray  # rising: in the order of the text, they would spell it
     counts_: np.ndarray  # with a last 0, which an unseen key's position of -1 finds
@@ -25,7 +25,7 @@ class Counts(Component):
 
 
 class GroupCounts:
-    """What a fit works with: counts from which any one group of near-duplicates can be left out.
+    """The counts during a fit, from which any one group of near-duplicates can be left out.
 
     A key that fewer than `least_groups` hold counts as unseen. Each array has a last entry for unseen keys.
     """

@@ -7,14 +7,14 @@ from tadl.messages import TadlError
 from tadl.models.fusion.surprisal import Surprisal
 from tadl.models.fusion.view import View, joined
 from tadl.models.fusion.views.meaning import Meaning
+from tadl.models.multiview import Views
 
-Scores = dict[str, np.ndarray]  # by view
 FAR_WEIGHT = 0.5  # of the farther neighbours' distance, which is high for rare normal topics too
 
 
 def distrust_oddest(
-    share: float, batch: Batch, views: dict[str, View], left_out: Scores, scales: dict[str, list[float]]
-) -> Scores:
+    share: float, batch: Batch, views: dict[str, View], left_out: Views, scales: dict[str, list[float]]
+) -> dict[str, np.ndarray]:
     """Changes the fitted views, and returns their new leave-one-out scores."""
     meaning = views.get("meaning")
     if not isinstance(meaning, Meaning):
