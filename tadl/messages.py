@@ -54,7 +54,7 @@ class _Notes(logging.Handler):
 
 log = logging.getLogger("tadl")
 log.addHandler(_Notes())
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)  # a program may have set it before tadl's first use imported this
 log.propagate = False
 
 

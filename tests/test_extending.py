@@ -270,6 +270,7 @@ def test_a_papers_suite_on_other_data_shows_no_published_figure(choices, cli):
 def test_a_folder_under_the_data_dir_may_hold_any_format(cli, data_dir):
     (data_dir / "mail").mkdir()
     rows = MAIL.rename(columns={"Kind": "Label"})
+    rows.loc[1:9, "Label"] = "HAM"
     rows[::2].to_excel(data_dir / "mail/Train.xlsx", index=False)
     write_csv(data_dir / "mail/test.tsv", [["Exported today"], list(rows), *rows[1::2].values], delimiter="\t")
     assert "120 normal and 15 anomalous" in cli("train", "data=mail", "normal_class=ham", "model=knn")

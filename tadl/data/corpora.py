@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tadl.data import newsgroups
-from tadl.data.layout import as_text
+from tadl.data.layout import as_text, fold
 from tadl.data.reader import open_table
 from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
 from tadl.settings import presets
@@ -38,6 +38,7 @@ def load_corpus(data: dict[str, Any]) -> Corpus:
     frames = local or _SOURCES[data["source"]](data)
     notes = [data["local_note"]] if local and data["local_note"] else []
     frames = {split: _standard_columns(frame, data) for split, frame in frames.items()}
+    _unify_spellings(frames)
     classes = _number_classes(frames, data)
     if data["resplit"] or not {"train", "test"} <= frames.keys():
         frames = _resplit(frames[next(name for name in ("train", "all", "test") if name in frames)], data, len(classes))
@@ -150,6 +151,14 @@ def _standard_columns(frame: pd.DataFrame, data: dict[str, Any]) -> pd.DataFrame
             f"Set data.{min(missing)}_column to one of: {', '.join(frame.columns)}."
         )
     return pd.DataFrame({"text": frame[text].fillna(""), "label": frame[label]}).reset_index(drop=True)
+
+
+def _unify_spellings(frames: Frames) -> None:
+    """Labels that differ only as people type them, such as Spam and spam, get the spelling that comes first."""
+    spelling: dict[str, Any] = {}
+    for frame in frames.values():
+        own = {label: spelling.setdefault(fold(label), label) for label in frame.label.unique().tolist()}
+        frame["label"] = frame.label.map(own)
 
 
 def _number_classes(frames: Frames, data: dict[str, Any]) -> list[str]:

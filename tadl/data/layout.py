@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def as_text(cell: Any) -> str:
 
 def fold(name: Any) -> str:
     """A name without the differences that people do not mean."""
-    return " ".join(as_text(name).casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", as_text(name)).casefold().replace("_", " ").split())
 
 
 def filled(row: Row) -> int:
@@ -63,6 +64,8 @@ def distinct_names(names: list[str]) -> list[str]:
 def find_text(path: Path, columns: list[str], rows: list[Row], label: str | None) -> int:
     """The column named text; else the only one with prose and a likely name; else the only one with prose."""
     others = [at for at, name in enumerate(columns) if not label or fold(name) != fold(label)]
+    if not others:
+        raise TadlError(f"{path} has only its label column. Add a column of texts.")
     cells = {at: [text for row in rows if (text := as_text(row[at]).strip())] for at in others}
     used = [at for at in others if cells[at]]
     likely = [at for at in used if sum(map(_is_prose, cells[at])) > len(cells[at]) / 3] or used
