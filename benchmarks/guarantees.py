@@ -3,12 +3,12 @@
 python benchmarks/guarantees.py [long_documents] [explanations] [precision] [views]
 """
 
-import cProfile
 import logging
 import os
-import pstats
 import sys
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from itertools import product
+from time import perf_counter
 from unittest.mock import patch
 
 import numpy as np
@@ -17,7 +17,10 @@ from tasks import GROUPS, TASKS, auroc, draw, rows_of
 
 import tadl
 from tadl.compute.arithmetic import fastest
+from tadl.encoders.transformer import Transformer
 from tadl.messages import log
+from tadl.models.fusion.views.form import Form
+from tadl.models.fusion.views.wording import Wording
 from tadl.text.words import WORD
 
 
@@ -77,17 +80,39 @@ def precision():
     return pd.DataFrame(rows).T
 
 
+@contextmanager
+def timing(classes, names):
+    """Yields a list that gains the seconds of each call to these methods."""
+    seconds = []
+
+    def timed(method):
+        def call(*arguments):
+            start = perf_counter()
+            result = method(*arguments)
+            seconds.append(perf_counter() - start)
+            return result
+
+        return call
+
+    with ExitStack() as patches:
+        for cls, name in product(classes, names):
+            patches.enter_context(patch.object(cls, name, timed(getattr(cls, name))))
+        yield seconds
+
+
 def views():
     """The time of fusion's wording and form views, as a share of the encoder's, over a fit and a scoring."""
     rows = {}
     for task in [task for task in TASKS if task.name in ("Banking77", "AG News business", "Yelp")]:
         train, normal, *_ = draw(task)
         tadl.Detector().fit(train[:30])  # loads the encoder
-        with patch.dict(os.environ, TADL_CACHE_GB="0"), cProfile.Profile() as profile:
+        with (
+            patch.dict(os.environ, TADL_CACHE_GB="0"),
+            timing([Transformer], ["encode"]) as encoding,
+            timing([Wording, Form], ["fit", "score"]) as counting,
+        ):
             tadl.Detector().fit(train).decision_function(normal)
-        seconds = {(Path(file).stem, name): each[3] for (file, _, name), each in pstats.Stats(profile).stats.items()}
-        extra = seconds["fusion", "_fit_views"] + seconds["surprise", "score"]
-        rows[task.name] = {"share": extra / seconds["transformer", "encode"]}
+        rows[task.name] = {"share": sum(counting) / sum(encoding)}
     return pd.DataFrame(rows).T
 
 
