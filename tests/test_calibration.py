@@ -34,6 +34,14 @@ def test_a_score_is_over_the_threshold_exactly_when_its_p_value_is_small(held_ou
     np.testing.assert_array_equal(scores > calibration.threshold(rate), calibration.p_values(scores) <= rate + 1e-12)
 
 
+@pytest.mark.parametrize("tied", [-0.37, 0.37, 3e8])
+def test_a_last_bit_from_another_cpu_does_not_flag_a_tied_score(tied):
+    found = assess(
+        Scores.of([np.nextafter(tied, np.inf), tied + abs(tied) / 1e9]), Calibration(np.full(99, tied)), 0.05
+    )
+    assert found.flags.tolist() == [False, True]
+
+
 @given(st.lists(st.integers(80, 101), min_size=1, max_size=50), st.sampled_from([5, 10, 20]))
 def test_a_false_discovery_rate_flags_by_the_step_up_rule(scores, percent):
     found = assess(Scores.of([*scores, np.nan]), Calibration(np.arange(1.0, 100)), 0.05, percent / 100)

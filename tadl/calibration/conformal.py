@@ -13,6 +13,7 @@ from scipy.special import bdtrc
 from tadl.messages import TadlError
 
 ROUNDING = 1e-9  # so that 0.29 · 100 counts as 29
+TIE = 1e-14  # relative. CPUs round functions such as exp differently, which must not break a tie with a saved score
 THRESHOLD_SIGMAS = 2.5  # how far one detector's true rate may lie above the asked one, in standard errors
 SHIFT_LEVEL = 0.01  # of the binomial test for too many flags
 
@@ -38,11 +39,12 @@ class Calibration:
         return self.scores
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
-        at_least_as_high = len(self.scores) - np.searchsorted(self.scores, scores)
+        lowest_tied = scores * (1 - TIE * np.sign(scores, dtype=float))
+        at_least_as_high = len(self.scores) - np.searchsorted(self.scores, lowest_tied)
         return (1 + at_least_as_high) / (1 + len(self.scores))
 
     def threshold(self, rate: float) -> float:
-        """A score is above this exactly when its p-value is at most `rate`."""
+        """A score's p-value is at most `rate` exactly when the score is above this, and not tied with it."""
         if len(self.scores) < texts_needed(rate):
             raise too_few(rate, texts_needed(rate), len(self.scores), "held-out normal texts")
         return float(self.scores[-math.floor(rate * (len(self.scores) + 1) + ROUNDING)])
