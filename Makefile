@@ -17,13 +17,18 @@ test: .venv/.dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 --dist loadgroup
 
-# Only wheels and plain Python. The tests' extras include fastText, which needs a C++ compiler.
-.venv/.core: pyproject.toml
+.venv/.torch: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "$(TORCH)"
+	touch $@
+
+# Only wheels and plain Python. The tests' extras include fastText, which needs a C++ compiler.
+.venv/.core: .venv/.torch
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.dev: .venv/.core
-	$(BIN)/pip install --quiet --editable ".[dev]"
+# Unlike pip, uv downloads, builds and compiles on every core.
+.venv/.dev: .venv/.torch
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable ".[dev]"
 	touch $@

@@ -46,14 +46,14 @@ def pytest_unconfigure(config):
 
 def word_salad(count, seed):
     """As many independent texts from one distribution as a test of error rates needs."""
-    random, words = np.random.default_rng(seed), " ".join(TICKETS).split()
+    random, words = np.random.default_rng(seed), np.array(" ".join(TICKETS).split())
     return [" ".join(random.choice(words, random.integers(6, 14))) for _ in range(count)]
 
 
 def repetitive(count, seed, repeated=100):
     """Independent draws from new texts and from odd ones that repeat by Zipf's law: whole, nearly, or with a number."""
     random = np.random.default_rng(seed)
-    odd_words = ["".join(random.choice(list(string.ascii_lowercase), 6)) for _ in range(3000)]
+    odd_words = np.array(["".join(letters) for letters in random.choice(list(string.ascii_lowercase), (3000, 6))])
     pool = [" ".join(random.choice(odd_words, 12)) for _ in range(repeated)]
     endings = [lambda: "", lambda: "", lambda: f" {random.choice(odd_words)}", lambda: f" #{random.integers(1000)}"]
     zipf = np.arange(1, repeated + 1) ** -random.uniform(0, 1)

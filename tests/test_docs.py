@@ -48,7 +48,7 @@ def test_commands_run(page, cli, data_dir, monkeypatch):
     for line in "".join(blocks(page, "bash")).splitlines():
         line = re.sub(r"^python (\w+)\.py", r"tadl \1", line)
         if line.startswith("tadl "):
-            smaller = line if "benchmark" in line else line.replace("encoder=xlmr", "encoder=minilm")
+            smaller = line.replace("encoder=xlmr", "encoder=xlmr encoder.source=sentence-transformers/all-MiniLM-L6-v2")
             arguments = shlex.split(smaller, comments=True)[1:]
             assert cli(*arguments, *["trainer.max_steps=3"] * (arguments[0] in ("train", "sweep", "benchmark")))
 

@@ -187,8 +187,9 @@ def test_a_job_runs_again_when_its_code_or_corpus_changes_and_only_then(tmp_path
     for folder in ("tadl", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     script = (
-        "from tadl.experiments.jobs import Job\n"
-        "print(*(Job({'model': model, 'data': 'agnews'}).id for model in ('lof', 'fusion', 'ae')))"
+        "from tadl.settings.config import configure\n"
+        "from tadl.workflows.identity import identity\n"
+        "print(*(identity(configure({'model': model, 'data': 'agnews'})) for model in ('lof', 'fusion', 'ae')))"
     )
 
     def changed_by(path):
