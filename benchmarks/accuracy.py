@@ -1,83 +1,106 @@
-"""The default detector beside PyOD's two local presets, in each of its modes.
+"""The default detector in each of its modes, beside PyOD's two local presets and two plain baselines.
 
-    python benchmarks/accuracy.py [results.csv]
-
-PyOD's presets run as they are, except that their embeddings come from tadl's cache, so a rerun takes minutes.
+python benchmarks/accuracy.py [results.csv]
 """
 
-import contextlib
-import io
 import logging
 import sys
 
 import numpy as np
 import pandas as pd
-from pyod.models.embedding import EmbeddingOD
-from tasks import TASKS, auroc, draw, flagged
+import peers
+from tasks import SPLITS, TASKS, auroc, draw, flagged
 
 import tadl
-from tadl.component import Context, build
 from tadl.messages import log
-from tadl.text.checks import as_texts
+
+KNOWN = 10
+MAIN_KINDS = ["topic", "intent", "spam"]
 
 
-def peer(quality, train):
-    encoder = build("encoder", {"fast": "minilm", "balanced": "mpnet"}[quality], truncate=True)
-    encoder.fit([], Context())
-    detector = EmbeddingOD.for_text(quality, encoder=lambda texts: encoder.encode(as_texts(texts)), random_state=0)
-    with contextlib.redirect_stdout(io.StringIO()):
-        return detector.fit(train)
-
-
-def measure(task):
-    train, normal, odd, spare = draw(task)
-    anomalies = odd.text.tolist()
-    fast, balanced, ours = peer("fast", train), peer("balanced", train), tadl.Detector().fit(train)
-    row = {
-        name: auroc(each, normal, anomalies) for name, each in (("fast", fast), ("balanced", balanced), ("tadl", ours))
+def judged(name, detector, normal, anomalies):
+    return {
+        name: auroc(detector.decision_function, normal, anomalies),
+        f"{name} recall": flagged(detector, anomalies),
+        f"{name} alarms": flagged(detector, normal),
     }
-    row |= {"static": auroc(tadl.Detector(encoder="static").fit(train), normal, anomalies)}
-    row |= {"alarms": flagged(ours, normal), "recall": flagged(ours, anomalies)}
 
-    # Each batch holds its own few anomalies, so the detector without the batch is measured on the same ones.
+
+def alone(split, ours, presets):
+    normal, anomalies = split.normal, split.odd.text.tolist()
+    others = presets | {
+        "nearest": peers.nearest_neighbour(split.train),
+        "static": tadl.Detector(encoder="static").fit(split.train).decision_function,
+    }
+    return judged("alone", ours, normal, anomalies) | {name: auroc(f, normal, anomalies) for name, f in others.items()}
+
+
+def with_categories(split, ours):
+    """A task with one normal class has none, and keeps its figures."""
+    normal, anomalies = split.normal, split.odd.text.tolist()
+    if len(set(split.categories)) == 1:
+        return judged("categories", ours, normal, anomalies)
+    detector = tadl.Detector().fit(split.train, categories=split.categories)
+    logistic = peers.logistic_on_categories(split.train, split.categories)
+    return judged("categories", detector, normal, anomalies) | {"logistic": auroc(logistic, normal, anomalies)}
+
+
+def with_batch(split, ours, presets):
+    """A batch holds its own few anomalies, so the others are measured on the same ones."""
+    normal, anomalies = split.normal, split.odd.text.tolist()
+    row = judged("batch0", ours.adapt(normal), normal, anomalies)
     for name, share in (("batch10", 0.1), ("batch2", 0.02)):
-        count = round(len(normal) * share / (1 - share))
-        draws = [anomalies[start : start + count] for start in range(0, len(anomalies) - count + 1, count)][:3]
-        adapted = [ours.adapt(normal + few) for few in draws]
-        row[name] = np.mean([auroc(each, normal, few) for each, few in zip(adapted, draws, strict=True)])
-        row[f"{name}_alarms"] = np.mean([flagged(each, normal) for each in adapted])
-        for key, detector in (("before", ours), ("fast", fast), ("balanced", balanced)):
-            row[f"{name}_{key}"] = auroc(detector, normal, [text for few in draws for text in few])
-    clean_batch = ours.adapt(normal)
-    row["batch0"], row["batch0_alarms"] = auroc(clean_batch, normal, anomalies), flagged(clean_batch, normal)
+        few = anomalies[: round(len(normal) * share / (1 - share))]
+        row |= judged(name, ours.adapt(normal + few), normal, few)
+        others = presets | {"before": ours.decision_function}
+        row |= {f"{name} {key}": auroc(score, normal, few) for key, score in others.items()}
+    return row
 
-    informed = tadl.Detector().fit(train, anomalies=spare.text[:10])
-    row["known"], row["known_alarms"] = auroc(informed, normal, anomalies), flagged(informed, normal)
+
+def with_known(split, ours):
+    normal, odd, spare = split.normal, split.odd, split.spare
+    known = spare.text[:KNOWN].tolist()
+    row = judged("known", tadl.Detector().fit(split.train, anomalies=known), normal, odd.text.tolist())
+    row["known logistic"] = auroc(peers.logistic_on_anomalies(split.train, known), normal, odd.text)
     kind = spare.label.mode()[0]
     if unseen := odd.text[odd.label != kind].tolist():
-        one_kind = tadl.Detector().fit(train, anomalies=spare.text[spare.label == kind][:10])
-        row["unseen_change"] = auroc(one_kind, normal, unseen) - auroc(ours, normal, unseen)
-
-    dirty = train + spare.text[: len(train) // 19].tolist()
-    soiled = tadl.Detector().fit(dirty)
-    row["dirty_loss"] = row["tadl"] - auroc(soiled, normal, anomalies)
-    row["dirty_loss_fast"] = row["fast"] - auroc(peer("fast", dirty), normal, anomalies)
-    row["dirty_recall"], row["dirty_alarms"] = flagged(soiled, anomalies), flagged(soiled, normal)
-    return {"task": task.name, "kind": task.kind, "set_aside": task.set_aside} | row
+        informed = tadl.Detector().fit(split.train, anomalies=spare.text[spare.label == kind][:KNOWN])
+        before, after = (auroc(each.decision_function, normal, unseen) for each in (ours, informed))
+        row["unseen change"] = after - before
+    return row
 
 
-def error_ratios(rows):
-    """tadl's mean error over that of the better preset."""
+def with_dirt(split):
+    """One in twenty of the training texts is an anomaly."""
+    normal, anomalies = split.normal, split.odd.text.tolist()
+    dirty = split.train + split.spare.text[: len(split.train) // 19].tolist()
+    row = judged("dirty", tadl.Detector().fit(dirty), normal, anomalies)
+    return row | {"dirty fast": auroc(peers.pyod("fast", dirty), normal, anomalies)}
+
+
+def measure(task, seed):
+    split = draw(task, seed)
+    ours, presets = tadl.Detector().fit(split.train), {name: peers.pyod(name, split.train) for name in peers.ENCODERS}
+    row = alone(split, ours, presets) | with_categories(split, ours) | with_batch(split, ours, presets)
+    return {"task": task.name} | row | with_known(split, ours) | with_dirt(split)
+
+
+def summary(rows):
+    """A ratio is tadl's mean error over that of the better preset. A change is in points of AUROC."""
+    means = rows.mean()
 
     def ratio(ours, prefix=""):
-        return (100 - rows[ours].mean()) / (100 - max(rows[f"{prefix}fast"].mean(), rows[f"{prefix}balanced"].mean()))
+        return (100 - means[ours]) / (100 - max(means[f"{prefix}fast"], means[f"{prefix}balanced"]))
 
     return {
         "tasks": len(rows),
-        "normal texts alone": ratio("tadl"),
-        "batch with 10%": ratio("batch10", "batch10_"),
-        "ten known": ratio("known"),
-        "loss with 5% dirty": rows.dirty_loss.mean() / rows.dirty_loss_fast.mean(),
+        **{name: ratio(name) for name in ("nearest", "alone", "categories", "known", "known logistic")},
+        "batch10": ratio("batch10", "batch10 "),
+        "batch2 change": means["batch2"] - means["batch2 before"],
+        "batch0 change": means["batch0"] - means["alone"],
+        "unseen change": means["unseen change"],
+        "dirty change": means["dirty"] - means["alone"],
+        "dirty change of fast": means["dirty fast"] - means["fast"],
     }
 
 
@@ -85,17 +108,19 @@ if __name__ == "__main__":
     log.setLevel(logging.WARNING)
     measured = []
     for task in TASKS:
-        measured.append(measure(task))
-        print(f"{task.name}: {measured[-1]['tadl']:.1f}", file=sys.stderr)
-    results = pd.DataFrame(measured).set_index("task")
+        measured += [measure(task, seed) for seed in range(SPLITS)]
+        print(f"{task.name}: {np.mean([row['alone'] for row in measured[-SPLITS:]]):.1f}", file=sys.stderr)
+    results = pd.DataFrame(measured).groupby("task", sort=False).mean()
     if sys.argv[1:]:
         results.to_csv(sys.argv[1])
-    print(pd.concat([results, results.mean(numeric_only=True).to_frame("mean").T]).to_markdown(floatfmt=".1f"))
+    kinds, set_aside = np.array([task.kind for task in TASKS]), np.array([task.set_aside for task in TASKS])
+    is_main = np.isin(kinds, MAIN_KINDS)
     subsets = {
-        "all": results,
-        "without spam": results[results.kind != "spam"],
-        "topic, intent and spam": results[results.kind.isin(["topic", "intent", "spam"])],
-        "topic and intent": results[results.kind.isin(["topic", "intent"])],
-        "set aside": results[results.set_aside],
+        "topic, intent and spam": results[is_main],
+        "of those, set aside": results[is_main & set_aside],
+        "topic and intent": results[is_main & (kinds != "spam")],
+        "tone": results[kinds == "tone"],
     }
-    print(pd.DataFrame({name: error_ratios(rows) for name, rows in subsets.items()}).T.to_markdown(floatfmt=".2f"))
+    means = pd.DataFrame({name: rows.mean() for name, rows in subsets.items()}).T
+    print(pd.concat([results, means]).to_markdown(floatfmt=".1f"))
+    print(pd.DataFrame({name: summary(rows) for name, rows in subsets.items()}).to_markdown(floatfmt=".2f"))

@@ -28,7 +28,8 @@ def tasks():
     """Fresh normal texts of each task. The short corpora get every model, to save time."""
     rows = {}
     for task in TASKS:
-        train, normal, *_ = draw(task)
+        split = draw(task)
+        train, normal = split.train, split.normal
         models = GROUPS if len(train) > 400 else {name: {} for name in ("fusion", "knn", "lof", "gmm", "ocsvm")}
         detectors = {name: tadl.Detector(name, **options).fit(train) for name, options in models.items()}
         detectors["fusion, 6 copies"] = tadl.Detector().fit(train * 6)

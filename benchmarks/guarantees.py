@@ -1,6 +1,6 @@
 """What tadl promises beside accuracy and speed, measured on the corpora under TADL_DATA_DIR.
 
-python benchmarks/guarantees.py [long_documents] [explanations] [precision] [views]
+python benchmarks/guarantees.py [long_documents] [variation] [bbc] [explanations] [precision] [views]
 """
 
 import logging
@@ -13,21 +13,25 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from tasks import GROUPS, TASKS, auroc, draw, rows_of
+from sklearn.metrics import roc_auc_score
+from tasks import GROUPS, TASKS, auroc, draw, flagged, rows_of, task_named
 
 import tadl
 from tadl.compute.arithmetic import fastest
+from tadl.data.splits import load_split
 from tadl.encoders.transformer import Transformer
 from tadl.messages import log
-from tadl.models.fusion.views.form import Form
-from tadl.models.fusion.views.wording import Wording
+from tadl.models.fusion import Fusion
+from tadl.settings.config import data_config
 from tadl.text.words import WORD
 
 
 def long_documents():
     """BBC articles, with a foreign paragraph of 80 words added to half of the fresh ones."""
-    train, normal, odd, _ = draw(next(task for task in TASKS if task.name == "BBC"))
-    detector, half = tadl.Detector().fit(train), len(normal) // 2
+    split = draw(task_named("BBC"))
+    normal, odd = split.normal, split.odd
+    detector, half = tadl.Detector().fit(split.train), len(normal) // 2
+    score = detector.decision_function
     sources = {
         "entertainment news": odd.text,
         "film review": rows_of("imdb").text,
@@ -41,19 +45,55 @@ def long_documents():
             each.passage[1] > len(text) + 20
             for each, text in zip(detector.explain(tampered[:20]), normal[half:], strict=False)
         ]
-        rows[name] = {"AUROC": auroc(detector, normal[:half], tampered), "pointed to (%)": 100 * np.mean(found)}
+        rows[name] = {"AUROC": auroc(score, normal[:half], tampered), "pointed to (%)": 100 * np.mean(found)}
     by_length = sorted(normal, key=len)
-    rows["nothing: longer half against shorter"] = {"AUROC": auroc(detector, by_length[:half], by_length[half:])}
+    rows["nothing: longer half against shorter"] = {"AUROC": auroc(score, by_length[:half], by_length[half:])}
+    return pd.DataFrame(rows).T
+
+
+def variation():
+    """Fresh normal texts flagged (%), with 5% asked, as people vary them."""
+    split = draw(task_named("Banking77"))
+    detector = tadl.Detector().fit(split.train)
+    forms = {
+        "as they are": str,
+        "in capitals": str.upper,
+        "as a phone types them": lambda text: f"{text.rstrip('.?!').capitalize()}?".replace("'", "’"),
+        "with an id": "{} TXN-88213-QZ".format,
+        "with a reference": "{}, ref TXN-88213-QZ".format,
+    }
+    rows = {f"Banking77, {name}": flagged(detector, [*map(form, split.normal)]) for name, form in forms.items()}
+
+    reviews = rows_of("yelp").text
+    bands = pd.cut(reviews.str.split().str.len(), [0, 10, 25, 50, 100, 200, np.inf])
+    for encoder in ("minilm", "static"):
+        detector = tadl.Detector(encoder=encoder).fit(reviews[:1000])
+        for band, texts in reviews[1000:].groupby(bands, observed=True):
+            rows[f"Yelp, {encoder}, {band} words"] = flagged(detector, texts[:300])
+
+    english, french = (rows_of(f"massive_{language}").text.tolist() for language in ("en", "fr"))
+    detector = tadl.Detector().fit(english[:1350] + french[3000:3150])  # the two are translations of each other
+    for name, texts in {"English": english, "French": french}.items():
+        rows[f"Nine parts English to one of French: {name}"] = flagged(detector, texts[1500:2500])
+    return pd.Series(rows, name="flagged").to_frame()
+
+
+def bbc():
+    """NLP-ADBench's own BBC split."""
+    job = {"data": data_config("nlp_adbench_bbc"), "normal_class": None, "seed": 0, "contamination": 0, "validation": 0}
+    split, rows = load_split(job, None), {}
+    for name, options in {"whole": {}, "only the start": {"encoder.truncate": True}}.items():
+        scores = tadl.Detector(**options).fit(split.train).decision_function(split.test.texts)
+        rows[name] = {"AUROC": 100 * roc_auc_score(split.test.anomalous, scores)}
     return pd.DataFrame(rows).T
 
 
 def explanations():
     """How far a score falls, in standard deviations of normal scores, without three of a text's words."""
-    train, normal, odd, _ = draw(TASKS[0])
-    random, rows = np.random.default_rng(0), {}
+    split, random, rows = draw(TASKS[0]), np.random.default_rng(0), {}
     for model in ("fusion", "knn", "cvdd", "date"):
-        detector = tadl.Detector(model, **GROUPS[model]).fit(train)
-        explained, spread = detector.explain(odd.text[:30]), detector.decision_function(normal).std()
+        detector = tadl.Detector(model, **GROUPS[model]).fit(split.train)
+        explained, spread = detector.explain(split.odd.text[:30]), detector.decision_function(split.normal).std()
 
         def fall(choose, detector=detector, explained=explained):
             chosen = [set(choose([word for word, _ in each.words])) for each in explained]
@@ -73,10 +113,11 @@ def explanations():
 def precision():
     """The default detector's AUROC in float32 and in this machine's fastest arithmetic."""
     rows = {}
-    for task in [task for task in TASKS if task.name in ("AG News business", "Banking77", "CLINC150", "SMS")]:
-        train, normal, odd, _ = draw(task)
-        detectors = {name: tadl.Detector(**{"encoder.precision": name}) for name in ("float32", fastest())}
-        rows[task.name] = {name: auroc(each.fit(train), normal, odd.text) for name, each in detectors.items()}
+    for task in map(task_named, ("AG News business", "Banking77", "CLINC150", "SMS")):
+        split, rows[task.name] = draw(task), {}
+        for name in ("float32", fastest()):
+            detector = tadl.Detector(**{"encoder.precision": name}).fit(split.train)
+            rows[task.name][name] = auroc(detector.decision_function, split.normal, split.odd.text)
     return pd.DataFrame(rows).T
 
 
@@ -101,23 +142,23 @@ def timing(classes, names):
 
 
 def views():
-    """The time of fusion's wording and form views, as a share of the encoder's, over a fit and a scoring."""
+    """The time of fusion's views, as a share of the encoder's, over a fit and a scoring."""
     rows = {}
-    for task in [task for task in TASKS if task.name in ("Banking77", "AG News business", "Yelp")]:
-        train, normal, *_ = draw(task)
-        tadl.Detector().fit(train[:30])  # loads the encoder
+    for task in map(task_named, ("Banking77", "AG News business", "Yelp")):
+        split = draw(task)
+        tadl.Detector().fit(split.train[:30])  # loads the encoder
         with (
             patch.dict(os.environ, TADL_CACHE_GB="0"),
-            timing([Transformer], ["encode"]) as encoding,
-            timing([Wording, Form], ["fit", "score"]) as counting,
+            timing([Transformer], ["encode_with_middle"]) as encoding,
+            timing([Fusion], ["fit", "views"]) as viewing,
         ):
-            tadl.Detector().fit(train).decision_function(normal)
-        rows[task.name] = {"share": sum(counting) / sum(encoding)}
+            tadl.Detector().fit(split.train).decision_function(split.normal)
+        rows[task.name] = {"share": sum(viewing) / sum(encoding)}
     return pd.DataFrame(rows).T
 
 
 if __name__ == "__main__":
     log.setLevel(logging.WARNING)
-    for measure in (long_documents, explanations, precision, views):
+    for measure in (long_documents, variation, bbc, explanations, precision, views):
         if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
             print(f"{measure.__doc__}\n\n{measure().to_markdown(floatfmt='.2f')}\n", flush=True)

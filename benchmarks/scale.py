@@ -86,7 +86,7 @@ def cells():
                 tadl.Detector(tadl.KNN(exact=exact), "static", calibration=0).fit(texts),
                 time.perf_counter(),
             )
-            area = auroc(detector, normal, odd)
+            area = auroc(detector.decision_function, normal, odd)
             rows[f"{count:,} rows, {'exact' if exact else 'cells'}"] = {
                 "AUROC": area,
                 "seconds": time.perf_counter() - started,

@@ -21,6 +21,8 @@ class Batch:
     texts: list[str] = field(default_factory=list)
     vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     tokens: list[np.ndarray] = field(default_factory=list)  # a matrix of token vectors for each passage
+    middle: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float16))  # vectors of a middle layer
+    categories: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # numbers, or -1 for a blank
 
     def __len__(self) -> int:
         return len(self.documents)
@@ -32,11 +34,33 @@ class Batch:
             [self.texts[row] for row in rows] if self.texts else [],
             self.vectors[rows] if len(self.vectors) else self.vectors,
             [self.tokens[row] for row in rows] if self.tokens else [],
+            self.middle[rows] if len(self.middle) else self.middle,
+            self.categories[rows] if len(self.categories) else self.categories,
         )
+
+    @staticmethod
+    def join(parts: "list[Batch]") -> "Batch":
+        """Their texts and vectors, one after another. No two parts share a document or a group."""
+        documents, groups = (_apart([getattr(part, name) for part in parts]) for name in ("documents", "groups"))
+        vectors, middle = (np.concatenate([getattr(part, name) for part in parts]) for name in ("vectors", "middle"))
+        texts = [text for part in parts for text in part.texts] if all(part.texts for part in parts) else []
+        joined = Batch(documents, groups, texts, vectors, middle=middle)
+        if any(len(part.categories) for part in parts):
+            joined.categories = np.concatenate([part.categories_or_blanks for part in parts])
+        return joined
+
+    @property
+    def categories_or_blanks(self) -> np.ndarray:
+        return self.categories if len(self.categories) else np.full(len(self), -1)
 
     def rows_of(self, documents: np.ndarray) -> np.ndarray:
         """The rows that hold these documents' passages."""
         return np.flatnonzero(np.isin(self.documents, documents))
+
+
+def _apart(numberings: list[np.ndarray]) -> np.ndarray:
+    offsets = np.cumsum([0, *(numbers.max() + 1 for numbers in numberings[:-1])])
+    return np.concatenate([numbers + offset for numbers, offset in zip(numberings, offsets, strict=True)])
 
 
 @dataclass
@@ -45,13 +69,14 @@ class Scores:
 
     values: np.ndarray
     reasons: np.ndarray  # short phrases
+    categories: np.ndarray  # the number of the likeliest one, or -1
 
     @classmethod
     def of(cls, values: np.ndarray, reason: str = "") -> "Scores":
         values = np.array(values, np.float64)
         reasons = np.empty(values.shape, object)
         reasons.fill(reason)  # np.full would make a string for each row
-        return cls(values, reasons)
+        return cls(values, reasons, np.full(values.shape, -1, np.int16))
 
     @classmethod
     def missing(cls, count: int) -> "Scores":
@@ -59,14 +84,19 @@ class Scores:
 
     @classmethod
     def join(cls, parts: Iterable["Scores"]) -> "Scores":
-        values, reasons = zip(*((part.values, part.reasons) for part in parts), strict=True)
-        return cls(np.concatenate(values), np.concatenate(reasons))
+        columns = zip(*((part.values, part.reasons, part.categories) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def take(self, rows: np.ndarray) -> "Scores":
-        return Scores(self.values[rows], self.reasons[rows])
+        return Scores(self.values[rows], self.reasons[rows], self.categories[rows])
 
     def put(self, rows: np.ndarray, scores: "Scores") -> None:
-        self.values[rows], self.reasons[rows] = scores.values, scores.reasons
+        self.values[rows], self.reasons[rows], self.categories[rows] = scores.values, scores.reasons, scores.categories
+
+
+def first_rows(keys: np.ndarray) -> np.ndarray:
+    """Where each distinct key first stands, in rising order."""
+    return np.sort(np.unique(keys, return_index=True)[1])
 
 
 def sample_rows(count: int, most: int | None, seed: int) -> np.ndarray:

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tadl.batch import Documents, Scores, select
+from tadl.batch import Documents, Scores, first_rows, select
 from tadl.calibration import probes
 from tadl.calibration.assessment import Assessment, assess
 from tadl.calibration.census import Census
 from tadl.calibration.cross_fitting import FitInputs, training_scores
-from tadl.calibration.duplicates import first_rows
+from tadl.calibration.format1 import adapt_again
 from tadl.calibration.holdout import plan_hold_out
 from tadl.calibration.reference import MOST_SUSPECTS, ReferenceSet
 from tadl.calibration.scorer import Scorer
@@ -29,6 +29,8 @@ from tadl.settings.modules import import_modules
 from tadl.storage import runs, tree
 from tadl.storage.atomic import EVERYONE
 from tadl.storage.hashes import fingerprints
+from tadl.storage.migrations import FORMAT_1_BATCH
+from tadl.text.categories import Categories
 
 
 class Detector(Estimator):
@@ -62,6 +64,7 @@ class Detector(Estimator):
         X: Any,
         y: Any = None,
         *,
+        categories: Any = None,
         unlabelled: Any = None,
         anomalies: Any = None,
         corpus: Any = None,
@@ -71,6 +74,7 @@ class Detector(Estimator):
 
         X: the normal texts, in any sequence, array or Series; with encoder="none", a matrix of vectors.
         y: ignored, as in scikit-learn's own detectors.
+        categories: a label for each normal text, such as its queue or intent. Some may be blank.
         unlabelled: the batch to be screened, to adapt to.
         anomalies: a few known bad texts.
         corpus: wider text, for an encoder with corpus="all".
@@ -79,13 +83,16 @@ class Detector(Estimator):
         pipeline, context = fit_setup(self, workdir=None if workdir is None else Path(workdir))
         given = pipeline.prepare(X)
         unlabelled, anomalies, context.corpus = (_prepared(pipeline, each) for each in (unlabelled, anomalies, corpus))
-        _check_extras(pipeline, y, unlabelled, anomalies)
+        categories = None if categories is None else Categories.of(categories, len(given))
+        _check_extras(pipeline, y, categories, unlabelled, anomalies)
 
         census = self._census(pipeline, given, anomalies)
         hold_out = plan_hold_out(census, pipeline, self.calibration, self.false_alarm_rate, self.seed)
         with hardware.using(self._accelerator):
-            training = select(given, census.rows[hold_out.training])
-            passages = pipeline.fit(training, census.groups[hold_out.training], anomalies, context)
+            rows, groups = census.rows[hold_out.training], census.groups[hold_out.training]
+            passages = pipeline.fit(
+                select(given, rows), groups, context, anomalies, categories and categories.take(rows)
+            )
             pipeline.inspect(given)
             reference = ReferenceSet.of(pipeline, given, census, hold_out, passages)
             if self.calibration and probes.users_classes(pipeline):
@@ -94,7 +101,7 @@ class Detector(Estimator):
 
         self.pipeline_, self.reference_, self.screening_ = pipeline, reference, screening
         self.suspects_ = self._disputed(given) + reference.oddest()
-        self._inputs = None if hold_out.leave_one_out else FitInputs(given, anomalies, context)
+        self._inputs = None if hold_out.leave_one_out else FitInputs(given, context, anomalies, categories)
         self._stored, self.probe_scores_ = None, None
         vars(self).update(self._without_unwanted_text())
         return self
@@ -116,6 +123,8 @@ class Detector(Estimator):
         self, texts: Any, *, false_alarm_rate: float | None = None, false_discovery_rate: float | None = None
     ) -> pd.DataFrame:
         """A row for each text, with a Series' own index, and the columns score, p_value, anomaly and reason.
+
+        A detector that was fitted with categories adds the column category, with each text's likeliest.
 
         false_alarm_rate: takes the place of the detector's own, for this call.
         false_discovery_rate: flags so that on average at most this share of these texts' flags is false.
@@ -143,7 +152,7 @@ class Detector(Estimator):
 
     @property
     def threshold(self) -> float:
-        """Scores above this are flagged. A batch that the detector was adapted to has a threshold of its own."""
+        """Scores above this are flagged."""
         return self.scorer_.calibration().threshold(self.false_alarm_rate)
 
     @property
@@ -200,9 +209,8 @@ class Detector(Estimator):
         if false_discovery_rate is not None:
             false_discovery_rate = checked("false_discovery_rate", false_discovery_rate, Rate)
         scorer = self.scorer_
-        documents = scorer.pipeline.prepare(texts)
-        calibration = scorer.calibration_of(documents)
-        return assess(scorer.inspect_and_score(documents), calibration, rate, false_discovery_rate)
+        calibration, scores = scorer.calibration(), scorer.inspect_and_score(scorer.pipeline.prepare(texts))
+        return assess(scores, calibration, rate, false_discovery_rate, scorer.pipeline.categories_)
 
     def _census(self, pipeline: Pipeline, given: Documents, anomalies: Documents | None) -> Census:
         if not self.calibration:
@@ -235,10 +243,15 @@ def _prepared(pipeline: Pipeline, values: Any) -> Any:
     return None if values is None else pipeline.prepare(values)
 
 
-def _check_extras(pipeline: Pipeline, y: Any, unlabelled: Documents | None, anomalies: Documents | None) -> None:
+def _check_extras(
+    pipeline: Pipeline, y: Any, categories: Categories | None, unlabelled: Documents | None, anomalies: Documents | None
+) -> None:
     """Refuses, before the work, what the fit could not use."""
     if y is not None and len(pd.unique(np.asarray(y).ravel())) > 1:
-        warnings.warn("y is ignored, and every text is taken as normal. Give bad ones as anomalies=.", stacklevel=3)
+        remedy = "Give bad texts as anomalies=, and the normal ones' labels as categories=."
+        warnings.warn(f"y is ignored, and every text is taken as normal. {remedy}", stacklevel=3)
+    if categories and not pipeline.model_.uses_categories:
+        raise TadlError("Categories need model=fusion. Use it, or leave them out.")
     if anomalies is not None and not pipeline.model_.uses_anomalies:
         raise TadlError("Known anomalies need model=fusion. Use it, or leave them out.")
     if anomalies is not None and not len(anomalies):
@@ -273,6 +286,9 @@ def load(folder: str | Path, module: str | Path | Iterable[str | Path] = ()) -> 
     version, saved = runs.version_of(folder), runs.read(folder)
     with runs.checking(folder), hardware.using((saved.settings["trainer"] or {}).get("accelerator")):
         detector = tree.build(saved)
+        if batch := vars(detector).pop(FORMAT_1_BATCH, None):
+            stages = detector.pipeline_, detector.reference_
+            detector.screening_ = adapt_again(*stages, batch, detector.false_alarm_rate, detector.seed)
     if detector.probe_scores_ is not None:
         with detector.scorer_.on_device():
             probes.warn_if_changed(detector.pipeline_, detector.probe_scores_)

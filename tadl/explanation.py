@@ -9,12 +9,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from tadl.batch import Batch, sample_rows
-from tadl.calibration.duplicates import first_rows
+from tadl.batch import Batch, first_rows, sample_rows
 from tadl.calibration.scorer import Scorer
 from tadl.compute.neighbours import Index
 from tadl.messages import TadlError
-from tadl.models.multiview import MultiView
+from tadl.models import Model
+from tadl.models.multiview import MultiView, Views
 from tadl.text.checks import as_texts
 from tadl.text.passages import Span, cut
 from tadl.text.words import WORD, words
@@ -30,8 +30,9 @@ class Explanation:
     passage: the start and end of its oddest part, which is all of a short text.
     words: how far that passage's score falls without each word, largest first.
     nearest: the most similar normal passages; none if the detector keeps no text.
-    views: for the default model, each view in standard deviations of normal text.
+    views: for the default model, each view that can raise a flag, in standard deviations of normal text.
     tokens: for DATE, each token's probability of having been replaced; for CVDD, its attention.
+    view: the one of the views without which the score would fall most, as a flag's reason is chosen.
     """
 
     text: str
@@ -41,11 +42,7 @@ class Explanation:
     nearest: list[str]
     views: dict[str, float] = field(default_factory=dict)
     tokens: list[tuple[str, float]] = field(default_factory=list)
-
-    @property
-    def view(self) -> str | None:
-        """The view with the highest value. A flag's reason also weighs how much each view counts."""
-        return max(self.views, key=self.views.__getitem__, default=None)
+    view: str | None = None
 
 
 def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
@@ -65,7 +62,7 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
         batch = pipeline.read(passages)
         batch = batch.take(first_rows(batch.documents))
         similar = _nearest(scorer.reference.passages, batch, nearest)
-        views = pipeline.model_.views(batch) if isinstance(pipeline.model_, MultiView) else {}
+        views, fired = _views(pipeline.model_, batch)
         for row, text in enumerate(texts):
             tokens = pipeline.encoder_.tokens(batch.texts[row]) if batch.tokens else []
             explanations.append(
@@ -77,9 +74,19 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
                     nearest=similar[row],
                     views={name: float(values[row]) for name, values in views.items()},
                     tokens=pipeline.model_.token_weights(batch.take(np.array([row])), tokens),
+                    view=fired[row],
                 )
             )
     return explanations
+
+
+def _views(model: Model, batch: Batch) -> tuple[Views, list[str | None]]:
+    """Those that can raise a flag, and for each passage the one that fired."""
+    if not isinstance(model, MultiView):
+        return {}, [None] * len(batch)
+    views = model.views(batch)
+    causes = model.causes(views)
+    return {name: views[name] for name in causes}, [causes[position] for position in model.fired(views)]
 
 
 def _oddest_passage(scorer: Scorer, text: str) -> Span:

@@ -14,6 +14,7 @@ from tadl.encoders.given import NoEncoder
 from tadl.messages import TadlError, log
 from tadl.models import Model
 from tadl.storage.reuse import fit_or_reuse
+from tadl.text.categories import Categories
 from tadl.text.checks import as_texts
 from tadl.text.cleaning import Cleaning, clean
 from tadl.transforms import Identity, Transform
@@ -40,6 +41,7 @@ class Pipeline(Component):
     transform_: Transform
     model_: Model
     anisotropy_: dict[str, float]  # before and after the transform, if there is one
+    categories_: list[Any]  # the names of those that the fit was given
     ceiling_: float  # the score of a passage with no known word
     allowance_: float  # for a document's length; see `pooling`
 
@@ -95,7 +97,14 @@ class Pipeline(Component):
         if isinstance(documents, list):
             self.encoder_.inspect(documents)
 
-    def fit(self, documents: Documents, groups: np.ndarray, anomalies: Documents | None, context: Context) -> Batch:
+    def fit(
+        self,
+        documents: Documents,
+        groups: np.ndarray,
+        context: Context,
+        anomalies: Documents | None = None,
+        categories: Categories | None = None,
+    ) -> Batch:
         """Fits the three parts, and returns the passages that the model learnt from. `fit_pooling` comes next."""
         corpus = None if context.corpus is None else self._cleaned(context.corpus)
         context = replace(context, full_precision=self.has_transform, corpus=corpus)
@@ -103,7 +112,8 @@ class Pipeline(Component):
         if isinstance(documents, list):
             self.encoder_ = fit_or_reuse(self.encoder_, documents, context)
 
-        passages = self._training_passages(documents, groups, context.seed)
+        passages = self._training_passages(documents, groups, categories, context.seed)
+        self.categories_ = categories.names if categories else []
         self.anisotropy_ = {}
         if self.has_transform:
             passages.vectors = self._fit_transform(passages.vectors, context)
@@ -128,7 +138,7 @@ class Pipeline(Component):
         for rows in blocks(documents):
             batch = self._encode(self._cleaned(select(documents, rows)))
             is_unknown = self._has_no_known_word(batch)
-            judged = self.model_.judge(self._transformed(batch))
+            judged = self.judge(self._transformed(batch))
             self._require_numbers(judged.values, is_unknown)
             judged.values[is_unknown], judged.reasons[is_unknown] = np.nan, NO_KNOWN_WORD
             scores.append(judged)
@@ -141,10 +151,14 @@ class Pipeline(Component):
         return PassageScores(self.model_.judge_left_out(passages, rows), passages.documents[rows])
 
     def pool(self, passages: PassageScores) -> Scores:
-        """A score for each document, with the reason of its worst passage."""
+        """A score for each document, with the reason and the category of its worst passage."""
         values = np.nan_to_num(passages.scores.values, nan=self.ceiling_)
-        reasons = passages.scores.reasons[pooling.worst_rows(values, passages.documents)]
-        return Scores(pooling.pool(values, passages.documents, self.allowance_), reasons)
+        worst = passages.scores.take(pooling.worst_rows(values, passages.documents))
+        return replace(worst, values=pooling.pool(values, passages.documents, self.allowance_))
+
+    def judge(self, batch: Batch) -> Scores:
+        scores = self.model_.judge(batch)
+        return replace(scores, categories=self.model_.categorise(batch)) if self.categories_ else scores
 
     def read(self, documents: Documents) -> Batch:
         """The documents' passages, as the model gets them."""
@@ -165,10 +179,14 @@ class Pipeline(Component):
                 passages.append(text[start:end])
                 owners.append(owner)
         batch = Batch(np.array(owners), np.array(owners), passages)
-        if self.model_.reads == "vectors":
-            batch.vectors = _checked_rows(self.encoder_.encode(passages), len(passages), self.encoder_)
-        elif self.model_.reads == "tokens":
-            batch.tokens = self.encoder_.encode_tokens(passages)
+        normalised = [*map(self.model_.normalise, passages)]
+        if self.model_.reads == "tokens":
+            batch.tokens = self.encoder_.encode_tokens(normalised)
+        elif self.model_.wants_middle:
+            vectors, batch.middle = self.encoder_.encode_with_middle(normalised)
+            batch.vectors = _checked_rows(vectors, len(passages), self.encoder_)
+        elif self.model_.reads == "vectors":
+            batch.vectors = _checked_rows(self.encoder_.encode(normalised), len(passages), self.encoder_)
         return batch
 
     def _transformed(self, batch: Batch) -> Batch:
@@ -177,12 +195,14 @@ class Pipeline(Component):
     def _transform(self, vectors: np.ndarray) -> np.ndarray:
         return _checked_rows(self.transform_.transform(vectors), len(vectors), self.transform_)
 
-    def _training_passages(self, documents: Documents, groups: np.ndarray, seed: int) -> Batch:
+    def _training_passages(
+        self, documents: Documents, groups: np.ndarray, categories: Categories | None, seed: int
+    ) -> Batch:
         rows = sample_rows(len(documents), self.model_.most_documents, seed)
-        if len(rows) < len(documents):
-            documents, groups = select(documents, rows), groups[rows]
-        passages = self._encode(documents)
-        passages.groups = groups[passages.documents]
+        passages = self._encode(select(documents, rows) if len(rows) < len(documents) else documents)
+        passages.groups = groups[rows][passages.documents]
+        if categories:
+            passages.categories = categories.numbers[rows][passages.documents]
         if (is_unknown := self._has_no_known_word(passages)).any():
             passages = passages.take(np.flatnonzero(~is_unknown))
         if len(passages) < 2:

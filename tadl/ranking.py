@@ -1,5 +1,6 @@
 """Ranks a set of texts against itself, for when no normal texts are at hand."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,18 +52,18 @@ def score_within(template: Detector, texts: Any) -> Scores:
     with hardware.using(context.trainer.get("accelerator")):
         score = _by_leave_one_out if pipeline.can_leave_out else _by_cross_fitting
         scores = score(pipeline, select(given, census.rows), groups, context)
-    return Scores(_discounted(scores.values, census), scores.reasons).take(census.entries)
+    return replace(scores, values=_discounted(scores.values, census)).take(census.entries)
 
 
 def _by_leave_one_out(pipeline: Pipeline, documents: Documents, groups: np.ndarray, context: Context) -> Scores:
-    passages = pipeline.fit(documents, groups, None, context)
+    passages = pipeline.fit(documents, groups, context)
     pipeline.inspect(documents)
     return pipeline.fit_pooling(pipeline.score_left_out(passages, np.arange(len(documents))))
 
 
 def _by_cross_fitting(template: Pipeline, documents: Documents, groups: np.ndarray, context: Context) -> Scores:
     scores = Scores.missing(len(documents))
-    for rows, pipeline in cross_fit(template, FitInputs(documents, None, context), groups):
+    for rows, pipeline in cross_fit(template, FitInputs(documents, context), groups):
         fold = pipeline.score(select(documents, rows))
         lower_quartile, upper_quartile = np.quantile(fold.values, [0.25, 0.75])
         spread = upper_quartile - lower_quartile or 1

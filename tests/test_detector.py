@@ -103,7 +103,7 @@ def hidden_cluster(count, seed):
     )
 
 
-def test_a_batch_helps_and_both_hold_outs_keep_the_rate(tmp_path):
+def test_a_batch_helps_and_keeps_the_rate_for_itself_and_later_texts(tmp_path):
     batch_rates, later_rates, gains = [], [], []
     for seed in range(8):
         train, normal, later = np.split(clusters(2200, seed)[0], [1000, 1600])
@@ -178,14 +178,14 @@ def test_an_adapted_detector_weighs_words_with_its_own_score(run, in_batch):
     detector = tadl.load(run).adapt(TICKETS[190:] + ODD + [text] * in_batch)
     [explanation] = detector.explain([text])
     whole, shorter = detector.decision_function([text, "My parcel has not arrived and the is late"])
-    assert explanation.score == pytest.approx(whole)
-    assert dict(explanation.words)["volcano"] == pytest.approx(whole - shorter)
+    assert explanation.score == pytest.approx(whole, abs=1e-5)  # the learner's products are in float32
+    assert dict(explanation.words)["volcano"] == pytest.approx(whole - shorter, abs=1e-5)
 
 
 def test_the_top_word_matters_more_than_the_others(run):
     detector = tadl.load(run)
     [explanation] = detector.explain(["My parcel has not arrived and the volcano is late"])
-    assert explanation.words[0][0] == "volcano" and explanation.view in ("meaning", "wording", "form")
+    assert explanation.words[0][0] == "volcano" and explanation.view in explanation.views
     assert explanation.score - explanation.words[0][1] == pytest.approx(
         detector.decision_function(["My parcel has not arrived and the is late"])[0]
     )

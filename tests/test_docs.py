@@ -106,16 +106,16 @@ def test_the_guide_adds_a_method_and_a_data_set(checkout, tmp_path):
 
 
 def test_a_view_takes_one_new_file_and_one_line_of_yaml(checkout, tmp_path, run):
-    view, preset = "tadl/models/fusion/views/shouting.py", "configs/model/fusion.yaml"
+    view, preset = "tadl/models/fusion/views/digits.py", "configs/model/fusion.yaml"
     assert GUIDE[preset].count("\n") == 1
     (tmp_path / view).write_text(GUIDE[view])
     (tmp_path / preset).write_text((ROOT / preset).read_text() + GUIDE[preset])
-    texts = [TICKETS[200], TICKETS[200].upper()]
+    texts = [TICKETS[200], f"{TICKETS[200]} 12 34 56 78 90 12"]
     checkout(f"import tadl; tadl.Detector().fit({TICKETS[:190]}).save('run')")
     checkout(
         f"import tadl; texts, detector, earlier = {texts}, tadl.load('run'), tadl.load({str(run)!r})\n"
         "for each in (detector, detector.adapt(texts)):\n"
-        "    assert each.assess(texts).reason.tolist() == ['', 'unusual shouting']\n"
+        "    assert each.assess(texts).reason.tolist() == ['', 'unusual digits']\n"
         "why, without = detector.explain(texts)[1], earlier.decision_function(texts)[1]\n"
-        "assert abs(why.score - without - 0.5 * why.views['shouting']) < 1e-6"
+        "assert abs(why.score - without - 0.5 * why.views['digits']) < 1e-6"
     )

@@ -278,11 +278,10 @@ def test_a_folder_under_the_data_dir_may_hold_any_format(cli, data_dir):
 
 
 def test_a_view_can_be_dropped_or_weighted_from_python_and_the_command_line(cli):
-    cli("train", "model.uses.form=null", "model.uses.meaning.weight=2", "out=run")
-    for detector in (
-        tadl.load("run"),
-        tadl.Detector(**{"model.uses.form": None, "model.uses.meaning.weight": 2}).fit(TICKETS),
-    ):
+    dropped = [f"model.uses.{view}" for view in ("sparsity", "syntax", "centre", "doubt", "form", "allowance")]
+    cli("train", *(f"{key}=null" for key in dropped), "model.uses.meaning.weight=2", "out=run")
+    in_python = tadl.Detector(**dict.fromkeys(dropped), **{"model.uses.meaning.weight": 2}).fit(TICKETS)
+    for detector in (tadl.load("run"), in_python):
         [why] = detector.explain(ODD[:1])
-        assert why.score == pytest.approx(2 * why.views.pop("meaning") + 0.2 * why.views.pop("wording"))
+        assert why.score == pytest.approx(2 * why.views.pop("meaning") + 0.4 * why.views.pop("wording"))
         assert not why.views

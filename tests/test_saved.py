@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import ODD, TICKETS, clusters
+from scipy.special import logsumexp
 
 import tadl
 from tadl.component import Component, settings_of
@@ -22,7 +23,12 @@ from tadl.storage.migrations import FORMAT, default_settings
 SAVED = Path(__file__).with_name("saved")
 
 
-@pytest.mark.parametrize("folder", sorted(SAVED.glob("format*/*")), ids=lambda path: str(path.relative_to(SAVED)))
+ADAPTED_AGAIN = SAVED / "format1/fusion_adapted"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted({*SAVED.glob("format*/*")} - {ADAPTED_AGAIN}), ids=lambda path: str(path.relative_to(SAVED))
+)
 def test_a_released_detector_gives_the_same_results(folder, tmp_path):
     expected, detector = json.loads((folder / "expected.json").read_text()), tadl.load(folder)
     tolerance = 1e-2 if torch.cuda.is_available() else 1e-3
@@ -34,6 +40,25 @@ def test_a_released_detector_gives_the_same_results(folder, tmp_path):
     assert bool(detector.explain(expected["texts"][:1])[0].nearest) == detector.keep_text
     detector.save(tmp_path)
     np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(expected["texts"]), scores)
+
+
+def test_an_adapted_detector_of_format_1_keeps_its_flags_and_its_first_stage(tmp_path):
+    """Its second stage is fitted again, so the scores move."""
+    expected, detector = json.loads((ADAPTED_AGAIN / "expected.json").read_text()), tadl.load(ADAPTED_AGAIN)
+    scores = detector.decision_function(expected["texts"])
+    assert np.corrcoef(scores, expected["scores"])[0, 1] > 0.95
+    assert detector.predict(expected["texts"]).tolist() == expected["flags"]
+    detector.save(tmp_path)
+    np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(expected["texts"]), scores)
+
+    model, normal = detector.pipeline_.model_, detector.reference_.passages
+    old = tree.read(ADAPTED_AGAIN / tree.TREE, ADAPTED_AGAIN / tree.ARRAYS).state["pipeline_"].state["model_"]
+    learner, (mean, scale) = old.state["views_"]["known"].state["learner_"].state, model.scales_["known"]
+    likeness = logsumexp((normal.vectors - learner["mean_"]) @ learner["trend_slopes_"], 1)
+    views = model.views(normal)
+    np.testing.assert_allclose(views["known"], (likeness - mean) / scale, atol=1e-4)
+    one_class = np.logaddexp(views["meaning"] + 0.2 * views["wording"], views["form"] - 1.75)
+    np.testing.assert_allclose(model.score(normal), one_class + 0.35 * np.logaddexp(0, 2 * views["known"] - 3))
 
 
 def test_every_model_has_a_fixture_in_the_current_format():
@@ -61,7 +86,7 @@ def edited(folder, tmp_path, edit):
     return copy
 
 
-@pytest.mark.parametrize(("version", "distrust"), [(1, 0.1), (FORMAT, 0)])
+@pytest.mark.parametrize(("version", "distrust"), [(1, 0.1), (FORMAT, 0.25)])
 def test_a_missing_setting_has_its_formats_value_and_not_todays(version, distrust, tmp_path, monkeypatch):
     folder = edited(SAVED / f"format{version}/fusion", tmp_path, lambda model: model["settings"].clear())
     monkeypatch.setitem(parts.declaring(tadl.Fusion), "k", 3)

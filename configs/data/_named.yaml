@@ -13,6 +13,7 @@ language: en
 languages: [en]
 text_column: text
 label_column: label
+category_column: null  # label: the fit is given the class of each normal text
 classes: null        # names in the set's own order; null sorts the labels
 groups: null         # classes that join several labels
 normal: null         # the first and last normal class, where the paper fixes them

@@ -3,6 +3,7 @@ source: file
 path: null
 text_column: null   # null: found by its name or its contents
 label_column: null  # null: every row is normal
+category_column: null  # a label for each normal text, such as its queue, to learn from
 clean: false        # english or french: the 2024 paper's cleaning
 limit: null         # with labels, at most this many texts in each split
 # Each of these is found from the file when null.

@@ -1,5 +1,6 @@
 """The one way from scores to p-values and flags. Python, the commands, the report and the metrics read its result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ class Assessment:
     p_values: np.ndarray  # NaN without a calibration
     flags: np.ndarray
     reasons: np.ndarray  # empty where there is no flag
+    categories: np.ndarray | None  # the likeliest of each, if the detector was fitted with any
     calibration: Calibration | None
     cutoff: float  # the p-value up to which texts are flagged
 
@@ -37,11 +39,17 @@ class Assessment:
         """With the index of the `given` texts, if they have one."""
         index = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
         columns = {"score": self.scores, "p_value": self.p_values, "anomaly": self.flags, "reason": self.reasons}
-        return pd.DataFrame(columns, index=index)
+        if self.categories is not None:
+            columns["category"] = self.categories
+        return pd.DataFrame(columns, index=index).infer_objects()
 
 
 def assess(
-    scores: Scores, calibration: Calibration | None, false_alarm_rate: float, false_discovery_rate: float | None = None
+    scores: Scores,
+    calibration: Calibration | None,
+    false_alarm_rate: float,
+    false_discovery_rate: float | None = None,
+    category_names: Sequence[Any] = (),
 ) -> Assessment:
     """Flags at the false-alarm rate or, if it is given, at the false discovery rate over these texts."""
     has_score = ~np.isnan(scores.values)
@@ -54,7 +62,9 @@ def assess(
         else:
             cutoff = _discovery_cutoff(p_values[has_score], false_discovery_rate)
     flags = p_values <= cutoff + TOLERANCE
-    return Assessment(scores.values, p_values, flags, np.where(flags, scores.reasons, ""), calibration, cutoff)
+    reasons = np.where(flags, scores.reasons, "")
+    categories = np.array([*category_names, None], object)[scores.categories] if category_names else None
+    return Assessment(scores.values, p_values, flags, reasons, categories, calibration, cutoff)
 
 
 def _discovery_cutoff(p_values: np.ndarray, rate: float) -> float:

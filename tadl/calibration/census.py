@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tadl.batch import Documents, select
-from tadl.calibration.duplicates import first_rows, near_duplicate_groups, recurs, totals
+from tadl.batch import Documents, first_rows, select
+from tadl.calibration.duplicates import near_duplicate_groups, recurs, totals
 from tadl.calibration.templates import Templates
 from tadl.calibration.verdicts import Verdicts
 from tadl.storage.hashes import fingerprints

@@ -56,17 +56,6 @@ class Calibration:
         return bool(flagged > 0 and bdtrc(flagged - 1, total, highest_rate) < SHIFT_LEVEL)
 
 
-@dataclass
-class MixedCalibration(Calibration):
-    """For texts of which some are of the batch that a detector was adapted to, and so have its hold-out."""
-
-    batch: Calibration
-    in_batch: np.ndarray
-
-    def p_values(self, scores: np.ndarray) -> np.ndarray:
-        return np.where(self.in_batch, self.batch.p_values(scores), super().p_values(scores))
-
-
 class Ranks(Calibration):
     """For a set that is ranked against itself: a p-value is only the share of the set that scores at least as high."""
 
@@ -79,3 +68,11 @@ class Ranks(Calibration):
 
     def threshold(self, rate: float) -> float:
         return float(self.scores[-1 - math.floor(rate * len(self.scores) + ROUNDING)])
+
+
+def rescaled(scores: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Quantile mapping from the scale of one sample to that of another, and linear beyond the sample's ends."""
+    source = np.sort(source)
+    mapped = np.interp(scores, source, np.quantile(target, np.linspace(0, 1, len(source))))
+    beyond = scores - scores.clip(source[0], source[-1])
+    return mapped + beyond * (target.std() / source.std() if source.std() else 1)

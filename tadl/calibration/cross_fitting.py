@@ -7,11 +7,13 @@ import numpy as np
 
 from tadl.batch import Documents, sample_rows, select
 from tadl.calibration.census import Census
+from tadl.calibration.conformal import rescaled
 from tadl.calibration.holdout import POOLING_SAMPLE
 from tadl.calibration.scorer import Scorer
 from tadl.component import Context
 from tadl.messages import NotKnown, quiet
 from tadl.pipeline import Pipeline
+from tadl.text.categories import Categories
 
 FOLDS = 5
 
@@ -19,10 +21,20 @@ FOLDS = 5
 class FitInputs:
     """What a fit was given, which cross-fitting needs again. It is never saved."""
 
-    def __init__(self, documents: Documents, anomalies: Documents | None, context: Context) -> None:
-        self.documents, self.anomalies = documents, anomalies
+    def __init__(
+        self,
+        documents: Documents,
+        context: Context,
+        anomalies: Documents | None = None,
+        categories: Categories | None = None,
+    ) -> None:
+        self.documents, self.anomalies, self.categories = documents, anomalies, categories
         self.context = replace(context, workdir=None, wandb=False)
         self._first_sums = self._row_sums()
+
+    def take(self, rows: np.ndarray) -> "FitInputs":
+        categories = self.categories and self.categories.take(rows)
+        return FitInputs(select(self.documents, rows), self.context, self.anomalies, categories)
 
     def is_intact(self) -> bool:
         """A matrix is the caller's own, as a copy would be large, and may have been changed since."""
@@ -37,10 +49,11 @@ def cross_fit(template: Pipeline, inputs: FitInputs, groups: np.ndarray) -> Iter
     distinct, group_numbers = np.unique(groups, return_inverse=True)
     folds = np.random.default_rng(inputs.context.seed).permutation(len(distinct))[group_numbers] % FOLDS
     for fold in np.unique(folds):
-        pipeline, training = template.unfitted(), select(inputs.documents, np.flatnonzero(folds != fold))
-        pipeline.fit(training, np.arange(len(training)), inputs.anomalies, inputs.context)
-        sample = sample_rows(len(training), POOLING_SAMPLE, inputs.context.seed)
-        pipeline.fit_pooling(pipeline.score_passages(select(training, sample)))
+        pipeline, training = template.unfitted(), inputs.take(np.flatnonzero(folds != fold))
+        rows = np.arange(len(training.documents))
+        pipeline.fit(training.documents, rows, inputs.context, inputs.anomalies, training.categories)
+        sample = sample_rows(len(rows), POOLING_SAMPLE, inputs.context.seed)
+        pipeline.fit_pooling(pipeline.score_passages(select(training.documents, sample)))
         yield np.flatnonzero(folds == fold), pipeline
 
 
@@ -56,7 +69,7 @@ def training_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     if not scorer.is_calibrated:
         return scores[census.entries]
     if scorer.screening:
-        scores = _rescaled(scores, reference.scores_, scorer.calibration().scores)
+        scores = rescaled(scores, reference.scores_, scorer.calibration().scores)
     ordinary, extreme = scorer.settled_scores()
     scores = np.where(census.is_familiar, np.minimum(scores, ordinary), scores)
     return np.where(census.is_disputed, extreme, scores[census.entries])
@@ -84,12 +97,12 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     untrained = np.setdiff1d(np.flatnonzero(np.isnan(scores)), training)
     scores[untrained] = pipeline.score(documents(untrained)).values
     if np.isnan(scores).any():
-        of_training = FitInputs(documents(training), inputs.anomalies, inputs.context)
+        of_training = inputs.take(census.rows[training])
         groups = census.groups[training] if scorer.is_calibrated else _groups_of(inputs.documents)
         for rows, refit in cross_fit(pipeline, of_training, groups):
             fold = refit.score(documents(training[rows])).values
             if len(held_out):  # each fit has its own scale, which the texts that none of them saw translate
-                fold = _rescaled(fold, refit.score(documents(held_out)).values, reference.unseen_scores_[held_out])
+                fold = rescaled(fold, refit.score(documents(held_out)).values, reference.unseen_scores_[held_out])
             scores[training[rows]] = fold
     return scores
 
@@ -98,11 +111,3 @@ def _groups_of(documents: Documents) -> np.ndarray:
     """A fit with calibration=0 took no census, and its copies would vouch for each other."""
     census = Census.of(documents)
     return census.groups[census.entries]
-
-
-def _rescaled(scores: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Quantile mapping from the scale of one sample to that of another, and linear beyond the sample's ends."""
-    source = np.sort(source)
-    mapped = np.interp(scores, source, np.quantile(target, np.linspace(0, 1, len(source))))
-    beyond = scores - scores.clip(source[0], source[-1])
-    return mapped + beyond * (target.std() / source.std() if source.std() else 1)

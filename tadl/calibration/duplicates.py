@@ -18,11 +18,6 @@ TEXTS_PER_BLOCK = 20_000  # whose words are held at once
 _WITH_DIGIT = re.compile(r"\d")
 
 
-def first_rows(keys: np.ndarray) -> np.ndarray:
-    """Where each distinct key first stands, in rising order."""
-    return np.sort(np.unique(keys, return_index=True)[1])
-
-
 def totals(keys: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
     """For each row, how many rows have its key, or the sum of their `counts`."""
     codes = pd.factorize(keys)[0]

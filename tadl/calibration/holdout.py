@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from tadl.batch import sample_rows
+from tadl.batch import first_rows, sample_rows
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import texts_needed, too_few
-from tadl.calibration.duplicates import first_rows, totals
+from tadl.calibration.duplicates import totals
 from tadl.pipeline import Pipeline
 
 # The automatic hold-out is one group in five up to a thousand of them, and one in twenty once that is more.

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tadl.batch import Batch, Documents, select
+from tadl.batch import Batch, Documents, first_rows, select
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import ROUNDING
-from tadl.calibration.duplicates import first_rows
 from tadl.calibration.holdout import HoldOut
 from tadl.component import Component
 from tadl.pipeline import Pipeline

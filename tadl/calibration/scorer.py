@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tadl.batch import Documents, Scores
-from tadl.calibration.conformal import Calibration, MixedCalibration
+from tadl.calibration.conformal import Calibration
 from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.screening import Screening
 from tadl.compute import hardware
@@ -44,21 +44,12 @@ class Scorer:
     def is_calibrated(self) -> bool:
         return len(self.reference.scores_) > 0
 
-    def calibration(self, for_batch: bool = False) -> Calibration:
-        """An adapted detector has one for its batch, and another for later texts."""
+    def calibration(self) -> Calibration:
         if not self.is_calibrated:
             raise NotKnown("With calibration=0 there are scores only. For flags and p-values, fit without it.")
-        if not self.screening:
-            return Calibration(self.reference.scores_)
-        return Calibration(self.screening.batch_reference_ if for_batch else self.screening.later_reference_)
-
-    def calibration_of(self, documents: Documents) -> Calibration:
-        later = self.calibration()
-        if not self.screening:
-            return later
-        return MixedCalibration(later.scores, self.calibration(for_batch=True), self.screening.holds(documents))
+        return Calibration(self.screening.reference_ if self.screening else self.reference.scores_)
 
     def settled_scores(self) -> tuple[float, float]:
         """The most that a familiar text scores, and the least that a known anomaly does, which any rate flags."""
-        later, batch = self.calibration().scores, self.calibration(for_batch=True).scores
-        return np.median(later).item(), max(later[-1], batch[-1]) + max(later.std(), LEAST_MARGIN)
+        normal = self.calibration().scores
+        return np.median(normal).item(), normal[-1] + max(normal.std(), LEAST_MARGIN)

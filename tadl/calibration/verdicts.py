@@ -1,6 +1,7 @@
 """What the user has settled: texts and templates given many times as normal, and those given as anomalies."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Verdicts(Component):
         keys = self.templates_.keys(documents)
         values = np.where(np.isin(keys, self.normal_), np.minimum(scores.values, ordinary), scores.values)
         if not len(self.anomalous_):
-            return Scores(values, scores.reasons)
+            return replace(scores, values=values)
         is_known = np.isin(keys, self.anomalous_) | np.isin(fingerprints(documents), self.anomalous_)
         values[is_known] = np.maximum(scores.values[is_known], extreme)
-        return Scores(values, np.where(is_known, KNOWN_ANOMALY, scores.reasons))
+        return replace(scores, values=values, reasons=np.where(is_known, KNOWN_ANOMALY, scores.reasons))

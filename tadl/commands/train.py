@@ -9,6 +9,7 @@ HELP = f"""\
 Fit a detector on normal texts, test it if there are labels, and save it as a run folder.
 
   tadl train data=tickets.csv out=my-detector
+  tadl train data=tickets.csv data.category_column=queue
   tadl train data=mail.csv data.label_column=kind normal_class=ham
   tadl train model=date data=agnews normal_class=2
   tadl train -m model=cvdd model.heads=1,3,5 seed=0,1
@@ -20,6 +21,7 @@ Fit a detector on normal texts, test it if there are labels, and save it as a ru
   transform=         The same. The default is none.
   false_alarm_rate=  The share of fresh normal texts that may be flagged. The default is 0.05.
   calibration=       The share of the texts held out to set the threshold, or auto. 0 gives scores only.
+  data.category_column=  A column with a label for each normal text, such as its queue. For a named set, label.
   anomalies=         A file of a few known bad texts.
   unlabelled=        A file with the batch to be screened, to adapt to.
   keep_text=         false keeps the training text out of the run folder.

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,6 +21,10 @@ def device() -> torch.device:
             if is_present() and _works(kind):
                 return torch.device(kind)
     return torch.device("cpu")
+
+
+def tensor(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).to(device())
 
 
 @contextmanager

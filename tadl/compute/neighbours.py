@@ -53,9 +53,9 @@ class Index(Component):
         """
         distances, rows = np.empty((len(queries), k), np.float32), np.empty((len(queries), k), np.int64)
         for part in chunks(len(queries), QUERY_BLOCK):
-            block = _tensor(queries[part])
-            found = self._nearest_rows(block, k, None if without is None else _tensor(without[part]))
-            rising = self._exact_distances(block, found).sort(dim=1)
+            block = hardware.tensor(queries[part])
+            found = self._nearest_rows(block, k, None if without is None else hardware.tensor(without[part]))
+            rising = exact_distances(block, self._bank, found).sort(dim=1)
             distances[part], rows[part] = rising.values.cpu(), found.gather(1, rising.indices).cpu()
         return distances, rows
 
@@ -67,7 +67,7 @@ class Index(Component):
     def _nearest_rows(self, queries: Tensor, k: int, without: Tensor | None) -> Tensor:
         """With the bank's centre c, ‖x - c‖² + 2(c - q)·x ranks the rows x as their distances to a query q do."""
         centre, squared_norms = self._centre_and_norms
-        coefficients, groups = (centre - queries) * 2, _tensor(self.groups_)
+        coefficients, groups = (centre - queries) * 2, hardware.tensor(self.groups_)
         best_keys = queries.new_full((len(queries), k), math.inf)
         best_rows = torch.zeros_like(best_keys, dtype=torch.long)
         for asking, rows, vectors in self._tiles(queries):
@@ -80,11 +80,6 @@ class Index(Component):
         is_found = best_keys.isfinite()
         last_found = (is_found.sum(1, keepdim=True) - 1).clamp_min(0)
         return best_rows.where(is_found, best_rows.gather(1, last_found))
-
-    def _exact_distances(self, queries: Tensor, rows: Tensor) -> Tensor:
-        """The products only rank. Subtracting gives distances that are exact near zero too."""
-        parts = chunks(len(queries), max(1, NUMBERS_PER_SUBTRACTION // (rows.shape[1] * queries.shape[1])))
-        return torch.cat([self._bank[rows[part]].sub_(queries[part, None]).norm(dim=2) for part in parts])
 
     def _tiles(self, queries: Tensor) -> Iterator[tuple[Tensor | slice, Tensor, Tensor]]:
         """Which queries meet which rows of the bank, with those rows' vectors."""
@@ -101,7 +96,7 @@ class Index(Component):
 
     @cached_property
     def _bank(self) -> Tensor:
-        return _tensor(self.vectors_)
+        return hardware.tensor(self.vectors_)
 
     @cached_property
     def _rows_by_cell(self) -> tuple[Tensor, ...]:
@@ -115,13 +110,18 @@ class Index(Component):
         return centre, torch.cat([(block - centre).square().sum(1) for block in self._bank.split(self.tile)])
 
 
-def _tensor(array: np.ndarray) -> Tensor:
-    return torch.from_numpy(array).to(hardware.device())
+def exact_distances(queries: Tensor, bank: Tensor, rows: Tensor) -> Tensor:
+    """From each query to its `rows` of the bank. Products only rank, and subtracting is exact near zero too."""
+    distances = []
+    for part in chunks(len(queries), max(1, NUMBERS_PER_SUBTRACTION // (rows.shape[1] * queries.shape[1]))):
+        theirs = bank.index_select(0, rows[part].flatten()).unflatten(0, rows[part].shape).float()
+        distances.append(theirs.sub_(queries[part, None].float()).norm(dim=2))
+    return torch.cat(distances)
 
 
 def _members(labels: np.ndarray, count: int) -> tuple[Tensor, ...]:
     """For each label from 0 to `count`, the positions that have it."""
-    return _tensor(labels.argsort(kind="stable")).split(np.bincount(labels, minlength=count).tolist())
+    return hardware.tensor(labels.argsort(kind="stable")).split(np.bincount(labels, minlength=count).tolist())
 
 
 def _nearest_centres(centres: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:

@@ -23,6 +23,17 @@ def mean_and_scale(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean.astype(np.float32), np.where(scale > CONSTANT_BELOW, scale, 1).astype(np.float32)
 
 
+def unit_of(values: np.ndarray) -> list[float]:
+    """The mean and the standard deviation of some numbers."""
+    return [statistic.item() for statistic in mean_and_scale(values[:, None])]
+
+
+def standardised(values: np.ndarray, normal: np.ndarray | None = None) -> np.ndarray:
+    """In standard deviations of the `normal` values, which are by default these themselves."""
+    mean, scale = unit_of(values if normal is None else normal)
+    return (values - mean) / scale
+
+
 def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 

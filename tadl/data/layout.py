@@ -61,9 +61,9 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
-def find_text(path: Path, columns: list[str], rows: list[Row], label: str | None) -> int:
+def find_text(path: Path, columns: list[str], rows: list[Row], labels: list[str]) -> int:
     """The column named text; else the only one with prose and a likely name; else the only one with prose."""
-    others = [at for at, name in enumerate(columns) if not label or fold(name) != fold(label)]
+    others = [at for at, name in enumerate(columns) if fold(name) not in map(fold, labels)]
     if not others:
         raise TadlError(f"{path} has only its label column. Add a column of texts.")
     cells = {at: [text for row in rows if (text := as_text(row[at]).strip())] for at in others}

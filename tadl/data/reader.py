@@ -43,9 +43,10 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     path = path_of(data)
     if not path.exists():
         raise TadlError(f"There is no file or folder {path}. Check the path.")
+    labels = [data[key] for key in ("label_column", "category_column") if data[key]]
     layout = Layout(
         header=checked("data.header", data["header"], PositiveInt if type(data["header"]) is int else bool | None),
-        named={fold(name) for name in (data["text_column"], data["label_column"]) if name},
+        named={fold(name) for name in (data["text_column"], *labels) if name},
         known={fold(likely)} if likely else set(),
     )
     with reading(path):
@@ -56,7 +57,7 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     if not sample:
         raise TadlError(f"{path} holds no records. Give a file with a text in each row.")
     chosen = data["text_column"] or (likely if likely and fold(likely) in map(fold, table.columns) else None)
-    table.text = table.column(chosen) if chosen else find_text(path, table.columns, sample, data["label_column"])
+    table.text = table.column(chosen) if chosen else find_text(path, table.columns, sample, labels)
     if len(table.columns) > 1 and not data["text_column"]:
         log.info(f"Text column of {path.name}: {excerpt(table.columns[table.text])}")
     return table

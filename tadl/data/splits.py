@@ -14,13 +14,14 @@ from tadl.batch import sample_rows
 from tadl.calibration.duplicates import near_duplicate_groups
 from tadl.component import Count, Share, checked
 from tadl.data.corpora import Corpus, load_corpus
-from tadl.data.layout import as_text, fold
+from tadl.data.layout import Row, as_text, fold
 from tadl.data.reader import open_table
 from tadl.messages import TadlError, log, unknown
 from tadl.storage.hashes import digest
 from tadl.text.cleaning import Cleaning, clean
 
 TESTED_ONE_IN = 5  # of a labelled file's normal texts
+WITH_CLASSES = "The fit was given the class of each normal text."
 MOST_NAMED = 6  # normal classes, in the note that says which they are
 
 
@@ -42,6 +43,7 @@ class Split:
     corpus: list[str] = field(default_factory=list)  # the training text of every class
     text_column: str | None = None
     notes: list[str] = field(default_factory=list)
+    categories: list[str] | None = None  # of the training texts, if the job asks for them
 
 
 def is_file(data: dict[str, Any]) -> bool:
@@ -49,18 +51,22 @@ def is_file(data: dict[str, Any]) -> bool:
 
 
 def read_rows(data: dict[str, Any], likely: str | None = None) -> tuple[pd.DataFrame, str]:
-    """A user's file as `text` and `label`, indexed by record number, and the name of its text column."""
+    """A user's file as `text`, `label` and `category`, indexed by record number, and its text column's name."""
     table = open_table(data, likely)
-    label = table.column(data["label_column"]) if data["label_column"] else None
-    pairs = [(table.text_of(row), "normal" if label is None else as_text(row[label]).strip()) for row in table.rows()]
-    rows = pd.DataFrame(pairs, range(1, len(pairs) + 1), ["text", "label"], dtype=object)
-    for column in rows:
+    label, category = (table.column(data[key]) if data[key] else None for key in ("label_column", "category_column"))
+    records = [(table.text_of(row), _cell(row, label, "normal"), _cell(row, category, "")) for row in table.rows()]
+    rows = pd.DataFrame(records, range(1, len(records) + 1), ["text", "label", "category"], dtype=object)
+    for column in ("text", "label"):
         if empty := (rows[column] == "").sum():
             log.info(f"Left out {empty:,} records of {table.path.name} with an empty {column}.")
             rows = rows[rows[column] != ""]
     if rows.empty:
         raise TadlError(f"{table.path} has no record with a text. Check data.text_column.")
     return rows, table.columns[table.text]
+
+
+def _cell(row: Row, column: int | None, otherwise: str) -> str:
+    return otherwise if column is None else as_text(row[column]).strip()
 
 
 def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
@@ -71,7 +77,8 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
         if not data["label_column"]:
             if config["normal_class"] is not None or contamination or validation:
                 raise TadlError("normal_class, contamination and validation need labels. Set data.label_column.")
-            return Split(rows.text.tolist(), rows.index.tolist(), corpus=rows.text.tolist(), text_column=column)
+            texts, categories = rows.text.tolist(), rows.category.tolist() if data["category_column"] else None
+            return Split(texts, rows.index.tolist(), corpus=texts, text_column=column, categories=categories)
         rows = mark_anomalies(rows, config["normal_class"])
         train, test = _split_file(rows, keep_anomalies=bool(contamination or validation))
         notes = []
@@ -79,6 +86,8 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
         corpus, column = _corpus(json.dumps(data), cleaning, os.environ.get("TADL_DATA_DIR")), None
         train, test = _mark_classes(corpus, data, config["normal_class"])
         notes = corpus.notes
+        if data["category_column"]:
+            train, notes = _with_classes(train, corpus, data), [*notes, WITH_CLASSES]
     limit = checked("data.limit", data["limit"], Count | None)
     everything = train
     held = train.iloc[sample_rows(len(train), round(validation * len(train)), seed=0)]
@@ -92,7 +101,16 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
         )
     mixed = pd.concat([normal, others.iloc[sample_rows(len(others), extra, seed)]])
     wider = (train if validation else everything).text.tolist()
-    return Split(mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes)
+    split = Split(mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes)
+    if data["category_column"]:  # a hidden anomaly is misfiled, as its own class would give it away
+        split.categories = [*normal.category, *normal.category.sample(extra, replace=True, random_state=seed)]
+    return split
+
+
+def _with_classes(train: pd.DataFrame, corpus: Corpus, data: dict[str, Any]) -> pd.DataFrame:
+    if fold(data["category_column"]) not in ("label", fold(str(data["label_column"]))):
+        raise TadlError(f"{data['name']}'s only categories are its classes. For those, set data.category_column=label.")
+    return train.assign(category=np.array(corpus.classes, object)[train.label])
 
 
 def class_names(data: dict[str, Any]) -> list[str]:

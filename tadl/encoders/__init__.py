@@ -34,6 +34,10 @@ class Encoder(Component):
         """A float32 row a text. A row of zeros means that no word of the text is known."""
         raise NotImplementedError
 
+    def encode_with_middle(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """`encode`, and a vector a text from a middle layer. The second array is empty if there is no such layer."""
+        return self.encode(texts), np.empty((0, 0), np.float16)
+
     def encode_tokens(self, texts: list[str]) -> list[np.ndarray]:
         """A matrix a text, with a row for each of its `tokens`."""
         raise TadlError(f"{type(self).__name__} has no token vectors. Use a transformer or word vectors.")

@@ -22,6 +22,7 @@ from tadl.storage.hub import Pretrained
 from tadl.text.passages import Span, cut
 
 USUAL_MAX_TOKENS = 512  # BERT's, for a model that declares no limit
+MIDDLE_DEPTH = 2 / 3  # of the layers. There a vector still holds more of how a thing is said
 TEXTS_PER_TOKENISING, TEXTS_PER_TOKEN_VECTORS = 1024, 4096  # which bound the memory of each
 
 
@@ -113,24 +114,42 @@ class Transformer(PretrainedEncoder):
             vectors[part] = rows
         return vectors
 
+    def encode_with_middle(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        if type(self).encode is not Transformer.encode or type(self).embed is not Transformer.embed:
+            return super().encode_with_middle(texts)  # a subclass's vectors are its own
+        vectors, middle = np.empty((0, 0), np.float32), np.empty((len(texts), self._width), np.float16)
+        for part in chunks(len(texts)):
+            rows = np.stack(self._cached(texts[part], f"{self.pooling_} and middle", np.float32, self._embed_both))
+            if not vectors.size:
+                vectors = np.empty((len(texts), rows.shape[1] - self._width), np.float32)
+            vectors[part], middle[part] = np.hsplit(rows, [-self._width])
+        return vectors, middle
+
     def encode_tokens(self, texts: list[str]) -> list[np.ndarray]:
         def last_layer(ids: Tensor, lengths: Tensor) -> list[np.ndarray]:
             padded = self._last_layer(ids, lengths).half().cpu().numpy()
             return [row[:length] for row, length in zip(padded, lengths.tolist(), strict=True)]
 
-        width = self.pretrained.load("AutoConfig").hidden_size
         parts = (
             self._cached(texts[part], "tokens", np.float16, last_layer)
             for part in chunks(len(texts), TEXTS_PER_TOKEN_VECTORS)
         )
-        return [row.reshape(-1, width) for part in parts for row in part]
+        return [row.reshape(-1, self._width) for part in parts for row in part]
 
     def tokens(self, text: str) -> list[str]:
         return self._tokenizers[1].encode(self.prompt_ + text).tokens
 
     def embed(self, ids: Tensor, lengths: Tensor) -> np.ndarray:
-        pooled = _pool(self.pooling_, self._last_layer(ids, lengths), self._first_pooled, lengths)
-        return nn.functional.normalize(self._head(pooled)).cpu().numpy()
+        return self._pooled(self._last_layer(ids, lengths), lengths).cpu().numpy()
+
+    def _embed_both(self, ids: Tensor, lengths: Tensor) -> np.ndarray:
+        output = self.network(input_ids=ids, attention_mask=batching.mask_of(ids, lengths), output_hidden_states=True)
+        layer = output.hidden_states[round(MIDDLE_DEPTH * (len(output.hidden_states) - 1))]
+        middle = nn.functional.normalize(batching.mean_between(layer.float(), self._first_pooled, lengths))
+        return torch.cat([self._pooled(output.last_hidden_state.float(), lengths), middle], 1).cpu().numpy()
+
+    def _pooled(self, last_layer: Tensor, lengths: Tensor) -> Tensor:
+        return nn.functional.normalize(self._head(_pool(self.pooling_, last_layer, self._first_pooled, lengths)))
 
     def _last_layer(self, ids: Tensor, lengths: Tensor) -> Tensor:
         return self.network(input_ids=ids, attention_mask=batching.mask_of(ids, lengths)).last_hidden_state.float()
@@ -138,6 +157,10 @@ class Transformer(PretrainedEncoder):
     @cached_property
     def network(self) -> nn.Module:
         return _network(self.pretrained, arithmetic.available(self.precision_), hardware.device())
+
+    @cached_property
+    def _width(self) -> int:
+        return self.pretrained.load("AutoConfig").hidden_size
 
     @cached_property
     def _head(self) -> nn.Module:

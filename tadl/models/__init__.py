@@ -16,6 +16,7 @@ class Model(Component):
     reads: ClassVar[Literal["vectors", "tokens", "texts"]] = "vectors"  # "texts" needs no encoder
     reads_cleaned: ClassVar[bool] = False  # the 2024 paper gives it cleaned text
     uses_anomalies: ClassVar[bool] = False  # learns from `context.anomalies`
+    uses_categories: ClassVar[bool] = False  # learns from `batch.categories`, and has `categorise`
     reason: ClassVar[str] = "unlike the normal texts"  # is given for its flags
     most_left_out: ClassVar[int | None] = None  # texts that `score_left_out` scores cheaply; None for any number
 
@@ -47,6 +48,19 @@ class Model(Component):
     def prepare(self, text: str) -> str:
         """The part of a text that is judged."""
         return text
+
+    def normalise(self, passage: str) -> str:
+        """The form in which the encoder gets a passage. The batch keeps the passage as it was."""
+        return passage
+
+    @property
+    def wants_middle(self) -> bool:
+        """Whether it reads `batch.middle`."""
+        return False
+
+    def categorise(self, batch: Batch) -> np.ndarray:
+        """The number of each passage's likeliest category, if the fit had any."""
+        raise NotImplementedError
 
     @property
     def wants_timestamps(self) -> bool:

@@ -1,6 +1,6 @@
 """Models whose score joins several views, which is what explanations, reasons and adapting build on."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,24 +20,23 @@ class MultiView(Model):
         """Leave-one-out views of some rows of the training batch."""
         raise NotImplementedError
 
-    def views_among(self, rows: np.ndarray, seed: int) -> Callable[[Batch, bool], Views]:
-        """The views that rest on neighbours, as they are if only these training rows may be neighbours.
-
-        The function takes passages, and whether they are training passages, which are then left out.
-        """
-        raise NotImplementedError
-
     def combine(self, views: Views) -> np.ndarray:
         raise NotImplementedError
+
+    def causes(self, views: Views) -> list[str]:
+        """Those of the views that can be named as what raised a score."""
+        return list(views)
 
     def reason_for(self, view: str) -> str:
         raise NotImplementedError
 
+    def fired(self, views: Views) -> np.ndarray:
+        """For each passage, the position among the `causes` of the view without which its score would fall most."""
+        return np.argmin([self.combine(views | {name: 0 * views[name]}) for name in self.causes(views)], 0)
+
     def judge_views(self, views: Views) -> Scores:
-        """A passage's reason is that of the view without which its score would fall most."""
-        without_each = [self.combine(views | {name: np.zeros(len(values))}) for name, values in views.items()]
-        reasons = np.array([self.reason_for(name) for name in views], object)
-        return Scores(self.combine(views), reasons[np.argmin(without_each, 0)])
+        reasons = np.array([self.reason_for(name) for name in self.causes(views)], object)
+        return replace(Scores.of(self.combine(views)), reasons=reasons[self.fired(views)])
 
     def score(self, batch: Batch) -> np.ndarray:
         return self.combine(self.views(batch))

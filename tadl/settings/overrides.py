@@ -20,7 +20,7 @@ VERBATIM = {
     *GROUPS,
     *("out", "run", "report", "summary", "suite", "add", "module", "anomalies", "unlabelled", "normal_class"),
     *("path", "source", "revision", "tokenizer", "normal", "text_column", "label_column", "separator", "sheet"),
-    *("address", "project", "entity", "max_time", "prompt"),
+    *("category_column", "address", "project", "entity", "max_time", "prompt"),
 }
 
 

@@ -87,14 +87,28 @@
   ZeroSigma: {settings: {sigmas: 3.0}, state: [kept_]}
   ZeroTop: {settings: {count: 10}, state: [kept_]}
 2:
-  Form: {settings: {weight: 1.0, margin: 1.75}}
+  Allowance: {settings: {weight: 1.0}}
+  Centre: {settings: {weight: 0.3}}
+  Doubt: {settings: {weight: 1.1}}
+  Form: {settings: {weight: 0.2, margin: 1.0}}
   Fusion:
     settings:
-      distrust: 0.0
-      uses: {meaning: {k: "${k}"}, wording: {weight: "${wording}"}, form: {margin: "${form_margin}"},
-             known: {weight: "${known}"}}
-  Likeness: {settings: {weight: 0.7}}
-  Meaning: {settings: {weight: 1.0, k: 32}}
+      wording: 0.4
+      form_margin: 1.0
+      known: 1.0
+      distrust: 0.25
+      verbatim: false
+      uses: {meaning: {weight: 1.0}, sparsity: {weight: 0.15}, syntax: {weight: 0.15}, centre: {weight: 0.3},
+             doubt: {weight: 1.1}, keywords: {weight: 1.0}, wording: {weight: "${wording}"},
+             form: {weight: 0.2, margin: "${form_margin}"}, passage: {margin: 2.0},
+             known: {weight: "${known}"}, allowance: {weight: 1.0}}
+  Keywords: {settings: {weight: 1.0}}
+  Learner: {settings: {sharpness: 2.0, trend: 0.0, words: 0.3, views: 0.0, penalty: 0.3, unit_length: true}}
+  Likeness: {settings: {weight: 1.0}}
+  Meaning: {settings: {weight: 1.0}}
+  Passage: {settings: {weight: 1.0, margin: 2.0}}
+  Sparsity: {settings: {weight: 0.15}}
+  Syntax: {settings: {weight: 0.15}}
   Templates: {settings: {timestamps: false}}
   Transformer: {settings: {prompt: null}}
-  Wording: {settings: {weight: 0.2}}
+  Wording: {settings: {weight: 0.4}}

@@ -13,6 +13,7 @@ from tadl.component import Component
 from tadl.storage import registry
 
 FORMAT = 2
+FORMAT_1_BATCH = "format_1_batch_"  # in a migrated detector's state: what `load` needs to adapt it again
 
 
 @dataclass
@@ -45,7 +46,7 @@ def saved_class(name: str, state: dict[str, Any], version: int) -> type[Componen
         return registry.users_class(name)
     entry, keys = _formats()[1][name], set(_keys(state))
     if not (stray := (keys ^ set(entry["state"])) - set(entry.get("optional", []))):
-        return registry.class_named(name)
+        return registry.class_named(name) if name in registry.CLASSES else Component  # its owner's step reads it
     try:
         return registry.users_class(name)
     except registry.UnknownClass:
@@ -99,31 +100,67 @@ def _detector_1_to_2(saved: Saved) -> None:
         "scores_": saved.state["reference_"],
     }
     saved.state["reference_"] = _new("ReferenceSet", {}, reference)
+    if screening := saved.state["screening_"]:
+        saved.state |= {"screening_": None, FORMAT_1_BATCH: _batch_of_format_1(screening.state)}
 
 
 def _fusion_1_to_2(saved: Saved) -> None:
-    """Format 1 held the parts of its four fixed views side by side."""
+    """Format 1 had four fixed views of each passage as it stood, and its formula is one setting of today's views."""
     settings, state = saved.settings, saved.state
-    settings["uses"] = default_settings(saved.cls, 2)["uses"]
-    neighbours = {"index_": state.pop("index_"), "handicaps_": state.pop("handicaps_")}
-    views = {"meaning": _new("Meaning", {}, neighbours), **state.pop("surprises_"), "known": state.pop("likeness_")}
-    views_settings = {
-        "meaning": {"weight": 1.0, "k": settings["k"]},
-        "wording": {"weight": settings["wording"]},
-        "form": {"weight": 1.0, "margin": settings["form_margin"]},
-        "known": {"weight": settings["known"]},
+    settings["verbatim"] = True
+    settings["uses"] = {
+        "meaning": {"weight": 1.0},
+        "wording": {"weight": "${wording}"},
+        "form": {"weight": 0.0, "margin": "${form_margin}"},
+        "known": {"weight": "${known}"},
     }
-    state["views_"] = {name: replace(view, settings=views_settings[name]) for name, view in views.items() if view}
+    ranks = np.arange(1, settings["k"] + 1) ** -1.25
+    views = {"meaning": _new("Meaning", {}, {"ranks_": ranks / ranks.sum(), "handicaps_": state.pop("handicaps_")})}
+    if surprises := state.pop("surprises_"):
+        views["wording"] = replace(surprises["wording"], settings={"weight": settings["wording"]})
+        views["form"] = replace(surprises["form"], settings={"weight": 0.0, "margin": settings["form_margin"]})
+        views["form"].state |= {"unit_": 1.0, "margin_": settings["form_margin"]}
+    if likeness := state.pop("likeness_"):
+        learner = _linear_learner(likeness.state["mean_"], likeness.state["directions_"])
+        views["known"] = _new("Likeness", {"weight": settings["known"]}, {"learner_": learner, "onset_": 1.5})
+    state |= {"views_": views, "whole_": False}
+
+
+def _linear_learner(mean: np.ndarray, slopes: np.ndarray) -> Saved:
+    """One that predicts (vector - mean) @ slopes: it has a trend, and nothing else."""
+    nothing = np.empty((0, slopes.shape[1]), np.float32)
+    no_words = {"keys_": np.empty(0, np.int64), "holders_": np.zeros(1, np.int64), "total_": 0}
+    state = {
+        "mean_": mean,
+        "middle_mean_": np.empty(0, np.float32),
+        "vocabulary_": _new("Vocabulary", {}, no_words),
+        "directions_": np.empty((0, len(mean)), np.float32),
+        "weights_": nothing,
+        "trend_slopes_": slopes,
+        "word_slopes_": nothing,
+        "view_slopes_": nothing,
+    }
+    return _new("Learner", {"unit_length": False}, state)
+
+
+def _pipeline_1_to_2(saved: Saved) -> None:
+    saved.state["categories_"] = []
 
 
 def _index_1_to_2(saved: Saved) -> None:
     saved.state["groups_"] = saved.state.pop("families_")
 
 
-def _screening_1_to_2(saved: Saved) -> None:
-    """Format 1 kept no reasons for the texts of its batch."""
-    saved.state["reasons_"] = ["unlike the normal texts"]
-    saved.state["reason_codes_"] = np.zeros(len(saved.state["keys_"]), np.int64)
+def _batch_of_format_1(screening: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Its second stage learnt from the other normal texts, then those mixed into the batch, and then the batch."""
+    learnt = screening["adaptation_"].state
+    pool = learnt["index_"].state["vectors_"][learnt["targets_"][:, 1] > 0]
+    return {
+        "vectors": pool[len(screening["batch_reference_"]) :],
+        "keys": screening["keys_"],
+        "scores": screening["scores_"],
+        "reference": screening["batch_reference_"],
+    }
 
 
 def _counts_1_to_2(saved: Saved) -> None:
@@ -148,7 +185,7 @@ _STEPS: dict[int, dict[str, Callable[[Saved], None]]] = {
         "Counts": _counts_1_to_2,
         "Fusion": _fusion_1_to_2,
         "Index": _index_1_to_2,
-        "Screening": _screening_1_to_2,
+        "Pipeline": _pipeline_1_to_2,
         "TfIdf": _tfidf_1_to_2,
         "Transformer": _transformer_1_to_2,
     },

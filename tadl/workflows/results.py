@@ -31,7 +31,7 @@ class Evaluation:
         metrics.require_both_classes(test.anomalous)
         scorer = detector.scorer_
         documents = scorer.pipeline.prepare(test.texts)
-        calibration = scorer.calibration_of(documents) if scorer.is_calibrated else None
+        calibration = scorer.calibration() if scorer.is_calibrated else None
         found = assess(scorer.inspect_and_score(documents), calibration, detector.false_alarm_rate)
         measured = metrics.measure(found.scores, test.anomalous, found.flags if calibration else None)
         return cls(test, found, measured | metrics.auroc_interval(found.scores, test.anomalous))

@@ -24,12 +24,13 @@ def write_scored(path: Path, table: Table, found: Assessment, wanted: set[int]) 
             if number in wanted:
                 texts[number] = table.text_of(row)
             count += 1
-            yield [*row, *_added_cells(found, number)]
+            yield [*row, *_added_cells(found, number), *_category_cell(found, number)]
         if count < len(found.scores):
             raise TadlError(f"{table.path} changed while it was being scored. Run the command again.")
 
     own_types = table.schema.types if table.schema else [None] * len(table.columns)
-    write_rows(path, [*_own_columns(table), *ADDED], rows(), [*own_types, *ADDED.values()])
+    added = ADDED if found.categories is None else ADDED | {"category": "string"}
+    write_rows(path, [*_own_columns(table, added), *added], rows(), [*own_types, *added.values()])
     return texts
 
 
@@ -42,11 +43,17 @@ def _added_cells(found: Assessment, row: int) -> Row:
     return [score, float(found.p_values[row]), int(found.flags[row]), found.reasons[row] or None]
 
 
-def _own_columns(table: Table) -> list[str]:
+def _category_cell(found: Assessment, row: int) -> Row:
+    if found.categories is None:
+        return []
+    return [None if found.categories[row] is None else str(found.categories[row])]
+
+
+def _own_columns(table: Table, added: dict[str, str]) -> list[str]:
     """The added columns keep their names, so an input column that has one of them gets a prefix."""
     names = list(table.columns)
     for position, name in enumerate(table.columns):
-        if fold(name) in map(fold, ADDED):
+        if fold(name) in map(fold, added):
             while names[position] in table.columns:
                 names[position] = f"input_{names[position]}"
             log.info(f"The input's column {name} is kept as {names[position]}.")

@@ -10,7 +10,6 @@ import numpy as np
 
 from tadl.batch import BLOCK_ROWS, Scores, sample_rows
 from tadl.calibration.assessment import Assessment, assess
-from tadl.calibration.scorer import Scorer
 from tadl.component import Rate, checked
 from tadl.data.reader import open_table
 from tadl.data.splits import is_file
@@ -116,8 +115,6 @@ def _detector(options: Config) -> Detector:
 def _against_run(
     detector: Detector, table: Table, discovery_rate: float | None, adapt: bool
 ) -> tuple[Assessment, Summary]:
-    # Texts of a batch that the run was adapted to have their own threshold, and a file gets only one.
-    adapt = adapt or _holds_some_of_its_batch(detector.scorer_, table)
     if adapt:
         detector = detector.adapt(_filled(_texts(table)))
     scorer, rate = detector.scorer_, detector.false_alarm_rate
@@ -128,7 +125,8 @@ def _against_run(
             _with_gaps(block, scorer.inspect_and_score(scorer.pipeline.prepare(_filled(block))))
             for block in _blocks(table)
         )
-    found = assess(scores, scorer.calibration(adapt) if scorer.is_calibrated else None, rate, discovery_rate)
+    calibration = scorer.calibration() if scorer.is_calibrated else None
+    found = assess(scores, calibration, rate, discovery_rate, scorer.pipeline.categories_)
     summary = Summary.of(found, "adapted" if adapt else "run", rate, discovery_rate)
     summary.warnings = _totalled(caught)
     return found, summary
@@ -145,12 +143,6 @@ def _fitted_on_unflagged(template: Detector, table: Table, found: Assessment) ->
     ordinary = [text for text, flag in zip(_texts(table), found.flags, strict=False) if text and not flag]
     sample = sample_rows(len(ordinary), MOST_EXPLAINING, template.seed)
     return template.set_params(calibration=0).fit([ordinary[row] for row in sample])
-
-
-def _holds_some_of_its_batch(scorer: Scorer, table: Table) -> bool:
-    if not scorer.screening:
-        return False
-    return any(scorer.screening.holds(scorer.pipeline.prepare(_filled(block))).any() for block in _blocks(table))
 
 
 def _texts(table: Table) -> Iterator[str]:

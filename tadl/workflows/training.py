@@ -93,9 +93,11 @@ def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Con
     with tracking.tracked(config, workdir) as run:
         log.info(f"Fitting {config['names']['model']} on {len(split.train):,} texts.")
         started = time.perf_counter()
-        detector.fit(split.train, workdir=workdir, **extras)
+        detector.fit(split.train, categories=split.categories, workdir=workdir, **extras)
         seconds = time.perf_counter() - started
         evaluation = Evaluation.of(detector, split.test) if split.test.texts else None
+        if categories := detector.pipeline_.categories_:
+            log.info(f"The fit learnt from the normal texts' categories: {excerpt(', '.join(map(str, categories)))}")
         metrics = dict(evaluation.metrics) if evaluation else {}
         if split.validation.texts:
             metrics |= {f"val_{key}": value for key, value in Evaluation.of(detector, split.validation).metrics.items()}
@@ -114,6 +116,7 @@ def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Con
         "fit_seconds": round(seconds, 2),
         "embeddings": detector.pipeline_.encoder_.origin,
         "one_class": is_one_class,
+        "categories": len(detector.pipeline_.categories_),
         "note": " ".join(split.notes),
     }
     return Outcome(split, evaluation, metrics, facts)

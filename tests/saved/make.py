@@ -15,6 +15,7 @@ date = {"tokenizer": "wordpiece", "hidden": 16, "layers": 1, "window": 16, "epoc
 DETECTORS = {
     "fusion": (tadl.Detector("fusion", minilm), {}),
     "fusion_adapted": (tadl.Detector("fusion", minilm), {"unlabelled": normal[-20:] + odd[:6], "anomalies": odd[-3:]}),
+    "fusion_categories": (tadl.Detector("fusion", minilm), {"categories": ["order" in text for text in normal[:60]]}),
     "fusion_static": (tadl.Detector("fusion", tadl.Static(dimensions=4)), {}),
     "date": (tadl.Detector(tadl.DATE(**date)), {}),
     "cvdd": (tadl.Detector(tadl.CVDD(attention_size=8), words), {}),

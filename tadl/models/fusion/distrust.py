@@ -1,34 +1,46 @@
-"""For training text that may hold anomalies: its oddest texts count as farther away, and their words not at all."""
+"""Training text may hold anomalies, which would vouch for their like. So its oddest texts get less of a say.
+
+That works where normal text is a few broad topics. Where it is many narrow ones, such as intents, a rare one looks just
+like a handful of anomalies, and must keep its say. `breadth` tells the two apart.
+"""
 
 import numpy as np
 
-from tadl.batch import Batch
-from tadl.messages import TadlError
-from tadl.models.fusion.surprisal import Surprisal
-from tadl.models.fusion.view import View, joined
-from tadl.models.fusion.views.meaning import Meaning
-from tadl.models.multiview import Views
+from tadl.component import Context
+from tadl.compute.statistics import standardised
+from tadl.models.fusion.reading import Reading
+from tadl.models.fusion.views.centre import Centre
+from tadl.models.fusion.views.form import Form
+from tadl.models.fusion.views.wording import Wording
 
-FAR_WEIGHT = 0.5  # of the farther neighbours' distance, which is high for rare normal topics too
+NARROW, BROAD = 0.72, 0.82  # the mean distance to the nearest neighbour, over that to the farther half of them
+WITH_CATEGORY = 0.25  # of the distrust is left for a text that someone has filed, as a rare category is no anomaly
+WITNESSES = {Wording: 1.0, Form: 0.7, Centre: 0.5}  # views that a few like anomalies cannot sway, with their weights
 
 
-def distrust_oddest(
-    share: float, batch: Batch, views: dict[str, View], left_out: Views, scales: dict[str, list[float]]
-) -> dict[str, np.ndarray]:
-    """Changes the fitted views, and returns their new leave-one-out scores."""
-    meaning = views.get("meaning")
-    if not isinstance(meaning, Meaning):
-        raise TadlError("model.distrust needs the meaning view. Use that view, or set model.distrust=0.")
-    counting = {name: view for name, view in views.items() if isinstance(view, Surprisal)}
+def breadth(batch: Reading) -> float:
+    """From 0 for narrow topics, where a text's nearest neighbour is far nearer than the rest, to 1 for broad ones."""
+    ratio = batch.distances[:, 0].mean() / (_isolation(batch).mean() or 1)
+    return float(np.interp(ratio, [NARROW, BROAD], [0, 1]))
 
-    # Anomalies vouch for each other, so suspicion looks past the nearer half of a text's neighbours.
-    distances, rows = meaning.index_.search_own(np.arange(len(batch)), meaning.k)
-    far_distance = distances[:, meaning.k // 2 :].mean(1)
-    isolation = (far_distance - far_distance.mean()) / (far_distance.std() / FAR_WEIGHT or 1)
-    suspicion = joined(views, {"meaning": isolation} | {name: left_out[name] for name in counting})
-    excess = (suspicion - np.quantile(suspicion, 1 - share)).clip(0)
 
-    _, distance_scale = scales["meaning"]
-    meaning.handicaps_ = (excess * distance_scale).astype(np.float32)
-    recounted = {name: view.count(batch, np.flatnonzero(excess == 0)) for name, view in counting.items()}
-    return {"meaning": meaning.mean_distance(distances, rows), **recounted}
+def distrust(batch: Reading, share: float, context: Context) -> np.ndarray:
+    """For the oddest `share` of the texts, how far each stands out from the rest, in standard deviations."""
+    if not share or not batch.breadth:
+        return np.zeros(len(batch))
+    suspicion = standardised(_isolation(batch))
+    for view, weight in ((cls(), weight) for cls, weight in WITNESSES.items()):
+        if view.applies(batch, context):
+            suspicion += weight * standardised(view.fit(batch, context))
+    suspicion = standardised(suspicion)
+    has_category = (batch.categories_or_blanks >= 0) & (batch.categories.max(initial=0) > 0)
+    return (
+        np.where(has_category, WITH_CATEGORY, 1)
+        * batch.breadth
+        * (suspicion - np.quantile(suspicion, 1 - share)).clip(0)
+    )
+
+
+def _isolation(batch: Reading) -> np.ndarray:
+    """Anomalies are each other's nearest neighbours, so this looks past the nearer half."""
+    return batch.distances[:, batch.distances.shape[1] // 2 :].mean(1)

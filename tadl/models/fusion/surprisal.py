@@ -4,12 +4,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tadl.batch import Batch, chunks, sample_rows
+from tadl.batch import chunks, sample_rows
 from tadl.component import Context
 from tadl.models.fusion.counts import Counts, GroupCounts
+from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
 
 COUNTED_CHARACTERS = 10_000_000  # a larger corpus is sampled, which bounds the fit's memory
+UNCOUNTED_DISTRUST = 0.45  # from which a text is not counted: at most about a tenth of them
 TEXTS_PER_BLOCK = 2048  # whose events are held at once
 
 
@@ -36,11 +38,8 @@ class Surprisal(View):
         """Of each event, from the counts of its keys among `total` events."""
         raise NotImplementedError
 
-    def fit(self, batch: Batch, context: Context) -> np.ndarray:
-        return self.count(batch, np.arange(len(batch)))
-
-    def count(self, batch: Batch, rows: np.ndarray) -> np.ndarray:
-        """Counts the events of these rows, and returns leave-one-out scores for all of the batch."""
+    def fit(self, batch: Reading, context: Context) -> np.ndarray:
+        rows = np.flatnonzero(batch.distrust < UNCOUNTED_DISTRUST)
         most_rows = max(1, len(batch) * COUNTED_CHARACTERS // sum(map(len, batch.texts)))
         rows = rows[sample_rows(len(rows), most_rows, seed=0)]
         counted = self.events([batch.texts[row] for row in rows])
@@ -62,7 +61,7 @@ class Surprisal(View):
         self.average_ = float(sums.sum() / sizes.sum())
         return self._excess(sums, sizes)
 
-    def score(self, batch: Batch) -> np.ndarray:
+    def score(self, batch: Reading) -> np.ndarray:
         blocks = []
         for part in chunks(len(batch), TEXTS_PER_BLOCK):
             events = self.events(batch.texts[part])

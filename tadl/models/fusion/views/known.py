@@ -1,52 +1,68 @@
-"""Known: how like one of the known anomalies a text is.
+"""Known: how like the known anomalies a text is, by a learner that is taught 1 for them and 0 for normal text."""
 
-Each anomaly a gives the direction Σ⁻¹(a - μ) of Fisher's linear discriminant against the normal texts, whose mean and
-covariance are μ and Σ. A text's score is a soft maximum of its Mahalanobis inner products with the anomalies.
-"""
-
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from scipy.special import logsumexp
 
-from tadl.batch import Batch, chunks
+from tadl.batch import Batch
 from tadl.component import Context
-from tadl.compute.statistics import mean_and_covariance
+from tadl.compute.statistics import standardised
+from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
+from tadl.models.learner import Learner, sample_both
 
-SHRINKAGE = 3  # mean variances added to the diagonal, as one anomaly says little about the smallest directions
-MOST_LEVERAGE = 0.9  # keeps the leave-one-out correction finite in a tiny set
-ONSET, SHARPNESS = 1.5, 2  # of the softplus: the view counts from about 1.5 standard deviations upwards
+KERNEL = {"trend": 0.3, "words": 0.2, "views": 0.007, "penalty": 0.7}
+SHARPNESS = 2  # of the softplus
+AMPLE = 16  # anomalies, beyond which the view's weight grows no more
+# Where the other views rate the anomalies as ordinary, as they do with abuse, those views should count for little.
+MISSED, FOUND, MISSED_GAIN = 0.3, 1.3, 5  # two mean scores, in standard deviations, and the gain at the first
+# The more the anomalies resemble each other, the higher the view's onset can be, which spares other kinds its noise.
+LEAST_ONSET, ONSET_SLOPE, MOST_ONSET = -1, 0.4, 2
+AMPLE_LIFT = 8  # standard deviations of the score for a typical anomaly. More would only drown other kinds
+HIGHEST_SCORE = 4  # standard deviations, so that one blatant anomaly does not speak for all
 
 
 class Known(View):
     reason: ClassVar[str] = "like a known anomaly"
 
-    def applies(self, batch: Batch, context: Context) -> bool:
+    learner_: Learner
+    onset_: float  # the view counts from about this many standard deviations upwards
+
+    def applies(self, batch: Reading, context: Context) -> bool:
         return bool(context.anomalies)
 
-    def fit(self, batch: Batch, context: Context) -> np.ndarray:
-        assert context.anomalies
-        self.mean_, covariance = mean_and_covariance(batch.vectors, ddof=0)
-        ridge = SHRINKAGE * np.trace(covariance) / len(covariance) + 1e-12
-        precision = np.linalg.inv(covariance + ridge * np.eye(len(covariance)))
-        directions = precision @ (context.anomalies.vectors - self.mean_).T
-        normal_spread = np.sqrt((directions * (covariance @ directions)).sum(0) + 1e-12)
-        self.directions_ = directions / normal_spread
+    def fit(self, batch: Reading, context: Context) -> np.ndarray:
+        anomalies = cast(Reading, context.anomalies)
+        sample = sample_both(batch.groups, anomalies.groups, context.seed)
+        count = int(np.count_nonzero(sample >= len(batch)))
 
-        # By the Sherman-Morrison formula, leaving a row out of Σ divides its products by 1 - its leverage.
-        centred = (batch.vectors[part] - self.mean_ for part in chunks(len(batch)))
-        squared_mahalanobis = np.concatenate([(block @ precision * block).sum(1) for block in centred])
-        leverage = (1 + squared_mahalanobis) / len(batch)
-        return self._likeness(batch.vectors, 1 / (1 - leverage.clip(max=MOST_LEVERAGE)))
+        self.learner_ = Learner(**KERNEL)
+        both, views = Batch.join([batch, anomalies]), np.vstack([_views(batch), _views(anomalies)])
+        blocks = self.learner_.fit(both, sample, lambda _: (sample[:, None] >= len(batch)).astype(float), views)
+        likeness, their_likeness = np.split(np.concatenate([*blocks])[:, 0], [len(batch)])
 
-    def score(self, batch: Batch) -> np.ndarray:
-        return self._likeness(batch.vectors, np.ones(len(batch)))
+        coherence = max(0, np.median(standardised(their_likeness, likeness)).item())
+        self.onset_ = min(MOST_ONSET, LEAST_ONSET + ONSET_SLOPE * coherence)
+        their_score = standardised(anomalies.score, batch.score).clip(max=HIGHEST_SCORE).mean()
+        self.gain_ = _gain(their_score, coherence, self.onset_, count) * float(batch.score.std() or 1)
+        return likeness
+
+    def score(self, batch: Reading) -> np.ndarray:
+        """A soft maximum of the learner's outputs. A fit makes one, and a file of format 1 has one for each anomaly."""
+        return np.concatenate([logsumexp(block, 1) for block in self.learner_.predict(batch, _views(batch))])
 
     def join(self, score: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """It counts only in its tail, so that an anomaly of another kind loses nothing by being unlike these."""
-        return score + self.weight * np.logaddexp(0, SHARPNESS * (own - ONSET)) / SHARPNESS
+        """It counts only where it is high, so that an anomaly of another kind loses little by being unlike these."""
+        return score + self.weight * self.gain_ * np.logaddexp(0, SHARPNESS * (own - self.onset_)) / SHARPNESS
 
-    def _likeness(self, vectors: np.ndarray, gains: np.ndarray) -> np.ndarray:
-        products = ((vectors[part] - self.mean_) @ self.directions_ * gains[part, None] for part in chunks(len(gains)))
-        return np.concatenate([logsumexp(block, 1) for block in products])
+
+def _gain(their_score: float, coherence: float, onset: float, count: int) -> float:
+    """Above 1 only if the other views miss the anomalies, and the learner finds each from the rest."""
+    need = np.interp(their_score, [MISSED, FOUND], [1, 0]) * min(1, coherence)
+    enough = max(1, AMPLE_LIFT / (coherence - onset))
+    return float(min(1 + need * (MISSED_GAIN - 1), enough) * np.sqrt(min(count, AMPLE) / AMPLE))
+
+
+def _views(batch: Reading) -> np.ndarray:
+    return np.column_stack([batch.score, *batch.views.values()])

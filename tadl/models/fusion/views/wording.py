@@ -4,35 +4,28 @@ For each distinct word, this is the log-likelihood ratio of two unigram models, 
 of normal text is interpolated with that of the language (Jelinek & Mercer 1980).
 """
 
-import zlib
-from itertools import chain
-
 import numpy as np
-import pandas as pd
 
-from tadl.batch import Batch
 from tadl.component import Context
+from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.surprisal import Events, Surprisal
 from tadl.text.language import OTHER, frequencies, languages
-from tadl.text.words import words
+from tadl.text.words import word_hashes
 
 LANGUAGE_SHARE = 0.1  # in the interpolation. It bounds what one unseen word can add at log(10)
 LEAST_FREQUENCY = 1e-6  # where wordfreq's small lists end
 
 
 class Wording(Surprisal):
-    def fit(self, batch: Batch, context: Context) -> np.ndarray:
+    def fit(self, batch: Reading, context: Context) -> np.ndarray:
         self.languages_ = [language for language in languages(batch.texts) if language != OTHER]
         return super().fit(batch, context)
 
     def events(self, texts: list[str]) -> Events:
-        by_text = [dict.fromkeys(words(text) or [""]) for text in texts]
-        owners = np.repeat(np.arange(len(texts)), [len(found) for found in by_text])
-        codes, vocabulary = pd.factorize(np.array(list(chain.from_iterable(by_text)), object))
-        hashes = np.array([zlib.crc32(word.encode()) for word in vocabulary], np.int64)
-        by_language = [[frequencies(language).get(word, 0) for word in vocabulary] for language in self.languages_]
-        at_large = np.array(by_language, float).reshape(-1, len(vocabulary)).max(0, initial=LEAST_FREQUENCY)
-        return Events(owners, [hashes[codes]], at_large[codes])
+        found = word_hashes(texts)
+        by_language = [[frequencies(each).get(word, 0) for word in found.vocabulary] for each in self.languages_]
+        at_large = np.array(by_language, float).reshape(-1, len(found.vocabulary)).max(0, initial=LEAST_FREQUENCY)
+        return Events(found.owners, [found.hashes], at_large[found.codes])
 
     def surprisal(self, events: Events, counts: list[np.ndarray], total: np.ndarray | int) -> np.ndarray:
         [word_counts] = counts

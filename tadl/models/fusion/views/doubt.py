@@ -1,0 +1,111 @@
+"""Doubt: how far a text is from belonging clearly to one kind of normal text.
+
+Anomalies that lie near normal text tend to fall between its kinds. The learner predicts a text's kind, and doubt is the
+highest prediction, negated, as with the maximum softmax of Hendrycks & Gimpel (2017). The kinds are clusters, at
+several grains, and the user's categories if there are any.
+
+A text fits the clusters that it helped to shape too well. So each half of the normal texts starts clusters of its own,
+by which the other half is judged. A new text is judged by both.
+"""
+
+import warnings
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.vq import kmeans2
+
+from tadl.batch import Batch, first_rows, sample_rows
+from tadl.component import Context
+from tadl.models.fusion.reading import Reading
+from tadl.models.fusion.view import View
+from tadl.models.learner import MOST_SAMPLED, Learner, Lesson
+
+GRAINS = (6, 15, 40, 100)  # clusters in each clustering
+LEAST_CLUSTER = 10  # normal texts for each cluster
+KMEANS_ROUNDS = 6
+RELABELLINGS = 2  # by the learner's own predictions, which moves the borders to where texts are few
+# With hundreds of outputs, the slopes of words could be solved for which text holds which.
+KERNEL = {"sharpness": 1.7, "penalty": 0.2, "words": 0}
+DISTRUST_RATE = 3.0  # a text's say in the clusters shrinks by a factor of e³ for each standard deviation of distrust
+CATEGORY_WEIGHT, CLUSTER_WEIGHT = 3.0, 0.6  # where every text has a category
+
+
+class Doubt(View):
+    reason: ClassVar[str] = "fits no kind of normal text"
+
+    learner_: Learner
+    starts_: np.ndarray  # each clustering's first output. The categories follow the last, and then the blanks
+    weights_: np.ndarray  # of the clusters' doubt and of the categories', each over its standard deviation
+
+    def fit(self, batch: Reading, context: Context) -> np.ndarray:
+        categories, seed = batch.categories_or_blanks, context.seed
+        sample = _sample(batch.groups, categories, seed)
+        halves = np.random.default_rng(seed).permutation(batch.groups.max() + 1)[batch.groups] % 2
+        grains = [max(1, min(grain, len(sample) // LEAST_CLUSTER)) for grain in GRAINS]
+        self.starts_ = np.cumsum([0, *grains, *grains])
+        trust = np.exp(-DISTRUST_RATE * batch.distrust[sample, None])
+
+        def teach(lesson: Lesson) -> np.ndarray:
+            shapers = [halves[sample] == half for half in (0, 1)]
+            clusters = [_clusters(lesson, grain, each, trust, seed + grain) for each in shapers for grain in grains]
+            return np.hstack([trust * np.hstack(clusters), _one_hot(categories[sample], categories.max() + 2)])
+
+        self.learner_ = Learner(**KERNEL)
+        by_halves, by_categories = self._doubts(batch, self.learner_.fit(batch, sample, teach))
+        doubts = np.column_stack([by_halves[np.arange(len(batch)), 1 - halves], by_categories])
+
+        labelled = np.mean(categories >= 0) if len(np.unique(categories[categories >= 0])) > 1 else 0
+        weights = np.array([1 + labelled * (CLUSTER_WEIGHT - 1), labelled * CATEGORY_WEIGHT])
+        self.weights_ = weights / doubts.std(0).clip(1e-6)
+        self.gain_ = float((doubts @ self.weights_).std())
+        return doubts @ self.weights_
+
+    def score(self, batch: Reading) -> np.ndarray:
+        by_halves, by_categories = self._doubts(batch, self.learner_.predict(batch))
+        return np.column_stack([by_halves.mean(1), by_categories]) @ self.weights_
+
+    def categorise(self, batch: Batch) -> np.ndarray:
+        return np.concatenate([*map(self._likeliest, self.learner_.predict(batch))])
+
+    def _likeliest(self, predictions: np.ndarray) -> np.ndarray:
+        categories = predictions[:, self.starts_[-1] : -1]
+        return categories.argmax(1) if categories.size else np.full(len(predictions), -1)
+
+    def _doubts(self, batch: Reading, predictions: Iterator[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """By each half's clusters, and by the categories. It notes the likeliest category, for later views."""
+        by_halves, by_categories, likeliest = [], [], []
+        for block in predictions:
+            clusters, categories, blank = np.hsplit(block, [self.starts_[-1], -1])
+            highest = np.maximum.reduceat(clusters, self.starts_[:-1], 1)
+            by_halves.append(-highest.reshape(len(block), 2, len(GRAINS)).sum(2))
+            by_categories.append(-categories.max(1, initial=0) - blank[:, 0])  # a blank may stand for any category
+            likeliest.append(self._likeliest(block))
+        batch.likeliest = np.concatenate(likeliest)
+        return np.concatenate(by_halves), np.concatenate(by_categories)
+
+
+def _sample(groups: np.ndarray, categories: np.ndarray, seed: int) -> np.ndarray:
+    """A row of each group. If they are too many, the categories take turns, so that rare ones are kept."""
+    labelled_first = np.argsort(categories < 0, kind="stable")
+    shuffled = np.random.default_rng(seed).permutation(labelled_first[first_rows(groups[labelled_first])])
+    turns = pd.Series(shuffled).groupby(categories[shuffled]).cumcount().to_numpy()
+    return np.sort(shuffled[np.argsort(turns, kind="stable")[:MOST_SAMPLED]])
+
+
+def _clusters(lesson: Lesson, count: int, is_shaper: np.ndarray, trust: np.ndarray, seed: int) -> np.ndarray:
+    """Targets for all texts. K-means labels the shapers, and the learner spreads their labels to the rest."""
+    shapers, labels = lesson.directions[is_shaper], np.zeros(len(is_shaper), int)
+    if len(shapers) >= count:
+        with warnings.catch_warnings(action="ignore"):  # of empty clusters, which do no harm
+            starts = shapers[sample_rows(len(shapers), count, seed)]
+            labels[is_shaper] = kmeans2(shapers, starts, KMEANS_ROUNDS, minit="matrix")[1]
+    for say in [trust * is_shaper[:, None], *[trust] * RELABELLINGS]:
+        labels = lesson.left_out(say * _one_hot(labels, count)).argmax(1)
+    return _one_hot(labels, count)
+
+
+def _one_hot(labels: np.ndarray, count: int) -> np.ndarray:
+    """A label of -1 takes the last column."""
+    return np.eye(count, dtype=np.float32)[labels]

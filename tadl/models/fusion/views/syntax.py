@@ -1,0 +1,35 @@
+"""Syntax: a text's distance to its neighbours in a middle layer of the encoder, which holds how a thing is said."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from torch import Tensor
+
+from tadl.component import Context
+from tadl.compute import hardware
+from tadl.compute.neighbours import exact_distances
+from tadl.models.fusion.reading import Reading
+from tadl.models.fusion.view import View
+from tadl.models.fusion.views.meaning import rank_weights
+
+
+class Syntax(View):
+    reason: ClassVar[str] = "unusual phrasing"
+
+    middle_: np.ndarray  # of the training rows
+
+    def applies(self, batch: Reading, context: Context) -> bool:
+        return len(batch.middle) > 0
+
+    def fit(self, batch: Reading, context: Context) -> np.ndarray:
+        self.middle_ = batch.middle
+        return self.score(batch)
+
+    def score(self, batch: Reading) -> np.ndarray:
+        distances = exact_distances(hardware.tensor(batch.middle), self._bank, hardware.tensor(batch.neighbours))
+        return np.sort(distances.numpy(force=True), 1) @ rank_weights(batch.neighbours.shape[1])
+
+    @cached_property
+    def _bank(self) -> Tensor:
+        return hardware.tensor(self.middle_)
