@@ -1,6 +1,6 @@
 """The false-alarm promise, measured on the corpora under TADL_DATA_DIR. Figures are texts flagged (%), with 5% asked.
 
-python benchmarks/false_alarms.py [tasks] [repeats] [logs] [adapting] [leave_one_out]
+python benchmarks/false_alarms.py [tasks] [repeats] [logs] [modes] [leave_one_out]
 """
 
 import logging
@@ -79,19 +79,23 @@ def logs():
     return pd.DataFrame(rows).T
 
 
-def adapting():
-    """Banking77, over 100 fits: a batch of 1,500 normal texts, and 500 later ones."""
-    texts, rows = rows_of("banking77").text.to_numpy(), {}
-    for encoder in ("minilm", "static"):
-        for size in (100, 300, 1500):
-            rates = []
-            for seed in range(100):
-                shuffled = np.random.default_rng([size, seed]).permutation(texts)
-                train, batch, later, _ = np.split(shuffled, [size, size + 1500, size + 2000])
-                adapted = tadl.Detector(encoder=encoder, seed=seed).fit(train, unlabelled=batch)
-                rates.append({"batch": flagged(adapted, batch), "later": flagged(adapted, later)})
-            rows[f"{encoder}, {size}"] = pd.DataFrame(rates).agg(summarised)
-    return pd.DataFrame(rows).T
+def modes():
+    """The default detector on Banking77, over 40 fits. Twelve intents are anomalies, and a tenth of the batch."""
+    rows, table = rows_of("banking77")[:4000], {}
+    is_odd = rows.label.isin(rows.label.unique()[:12])
+    for size in (100, 300, 1000):
+        rates = []
+        for seed in range(40):
+            normal, odd = (part.sample(frac=1, random_state=seed) for part in (rows[~is_odd], rows[is_odd].text))
+            train, batch, later = normal[:size], normal.text[size:][:900], normal.text[size + 900 :][:500]
+            detector = tadl.Detector(seed=seed)
+            fits = {"categories": {"categories": train.label}, "ten known": {"anomalies": odd[:10]}, "alone": {}}
+            rate = {name: flagged(detector.fit(train.text, **extras), later) for name, extras in fits.items()}
+            clean, mixed = detector.adapt(batch), detector.adapt([*batch, *odd[:100]])
+            rate |= {"clean batch": flagged(clean, batch), "after it": flagged(clean, later)}
+            rates.append(rate | {"mixed batch": flagged(mixed, batch), "after that": flagged(mixed, later)})
+        table[size] = pd.DataFrame(rates).agg(summarised)
+    return pd.DataFrame(table).T
 
 
 def leave_one_out():
@@ -112,6 +116,6 @@ def leave_one_out():
 if __name__ == "__main__":
     log.setLevel(logging.WARNING)
     warnings.simplefilter("ignore")
-    for measure in (tasks, repeats, logs, adapting, leave_one_out):
+    for measure in (tasks, repeats, logs, modes, leave_one_out):
         if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
             print(f"{measure.__doc__}\n\n{measure().to_markdown(floatfmt='.3g')}\n", flush=True)

@@ -87,6 +87,7 @@ class Detector(Estimator):
         _check_extras(pipeline, y, categories, unlabelled, anomalies)
 
         census = self._census(pipeline, given, anomalies)
+        categories = categories and categories.agreed(census.entries)
         hold_out = plan_hold_out(census, pipeline, self.calibration, self.false_alarm_rate, self.seed)
         with hardware.using(self._accelerator):
             rows, groups = census.rows[hold_out.training], census.groups[hold_out.training]

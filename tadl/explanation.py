@@ -9,12 +9,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from tadl.batch import Batch, first_rows, sample_rows
+from tadl.batch import Batch, Documents, first_rows, sample_rows
 from tadl.calibration.scorer import Scorer
+from tadl.compute import pooling
 from tadl.compute.neighbours import Index
 from tadl.messages import TadlError
-from tadl.models import Model
 from tadl.models.multiview import MultiView, Views
+from tadl.pipeline import Pipeline
 from tadl.text.checks import as_texts
 from tadl.text.passages import Span, cut
 from tadl.text.words import WORD, words
@@ -52,7 +53,8 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
     texts = as_texts(given)
     if not texts:
         return []
-    scores = scorer.inspect_and_score(pipeline.prepare(texts))
+    documents = pipeline.prepare(texts)
+    scores = scorer.inspect_and_score(documents)
     spans = [_oddest_passage(scorer, text) for text in texts]
     passages = pipeline.prepare([text[start:end] for text, (start, end) in zip(texts, spans, strict=True)])
     weights = _word_weights(scorer, cast(list[str], passages))
@@ -62,7 +64,7 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
         batch = pipeline.read(passages)
         batch = batch.take(first_rows(batch.documents))
         similar = _nearest(scorer.reference.passages, batch, nearest)
-        views, fired = _views(pipeline.model_, batch)
+        views, fired = _views(pipeline, documents)
         for row, text in enumerate(texts):
             tokens = pipeline.encoder_.tokens(batch.texts[row]) if batch.tokens else []
             explanations.append(
@@ -80,13 +82,15 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
     return explanations
 
 
-def _views(model: Model, batch: Batch) -> tuple[Views, list[str | None]]:
-    """Those that can raise a flag, and for each passage the one that fired."""
-    if not isinstance(model, MultiView):
-        return {}, [None] * len(batch)
-    views = model.views(batch)
-    causes = model.causes(views)
-    return {name: views[name] for name in causes}, [causes[position] for position in model.fired(views)]
+def _views(pipeline: Pipeline, documents: Documents) -> tuple[Views, list[str | None]]:
+    """Of each whole document, as it was scored: the views that can raise a flag, and the one that fired."""
+    if not isinstance(model := pipeline.model_, MultiView):
+        return {}, [None] * len(documents)
+    passages = pipeline.read(documents)
+    by_passage = model.views(passages)
+    worst = pooling.worst_rows(model.combine(by_passage), passages.documents)
+    causes = model.causes(by_passage)
+    return {name: by_passage[name][worst] for name in causes}, [causes[at] for at in model.fired(by_passage)[worst]]
 
 
 def _oddest_passage(scorer: Scorer, text: str) -> Span:

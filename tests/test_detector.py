@@ -87,7 +87,8 @@ def test_an_odd_ending_is_found_and_pointed_to_but_length_alone_is_not_odd():
     tampered = [f"{text}\n{' '.join(ODD[5:11])}" for text in fresh[::3]]
     assert auroc(detector, fresh, tampered) > 0.95
     assert auroc(detector, fresh[:15], fresh[15:]) < 0.75
-    assert detector.explain(tampered[-1:])[0].passage[1] > len(fresh[27]) + 50
+    [why], [reason] = detector.explain(tampered[-1:]), detector.assess(tampered[-1:]).reason
+    assert why.passage[1] > len(fresh[27]) + 50 and reason == detector.pipeline_.model_.reason_for(why.view)
 
 
 def test_truncation_reports_its_count():

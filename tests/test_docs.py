@@ -34,6 +34,7 @@ GUIDE = files(ROOT / "docs/extending.md")
 def test_commands_run(page, cli, data_dir, monkeypatch):
     mail = pd.DataFrame({"body": TICKETS + ODD, "kind": ["ham"] * len(TICKETS) + ["spam"] * len(ODD)})
     tables = {"tickets": mail[:190], "new": mail[200:250], "today": mail[200:250], "mail": mail, "labelled": mail[200:]}
+    tables["queues"] = mail[:190].assign(queue=mail.body.str.contains("order"))
     for name, rows in tables.items():
         rows.to_csv(f"{name}.csv", index=False)
     mail[:190].to_excel("last-month.xlsx", index=False)
@@ -57,6 +58,7 @@ def test_commands_run(page, cli, data_dir, monkeypatch):
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"normal_texts": TICKETS[:190], "texts": [TICKETS[200], ODD[0]], "known_bad": ODD[-3:]}
+    names["queues"] = ["order" in text for text in TICKETS[:190]]
     exec("".join(blocks(page, "python")), names)
     assert names["detector"].predict(names["texts"]).tolist() == [0, 1]
 

@@ -100,6 +100,14 @@ def test_bad_categories_name_their_cause(model, categories, message):
         tadl.Detector(model).fit(TICKETS, categories=categories)
 
 
+def test_copies_vote_on_their_category():
+    texts = ["Where is my order?", "I cannot log in to my account"]
+    detector = tadl.Detector().fit(
+        TICKETS * 4, categories=[None] * 240 + ["Wrong"] * 240 + [q or "-" for q in QUEUES] * 2
+    )
+    assert detector.assess(texts).category.tolist() == ["Orders", "Account"]
+
+
 def test_a_category_column_is_learnt_and_scored(cli):
     pd.DataFrame({"Queue": QUEUES, "Body": TICKETS}).to_csv("tickets.csv", index=False)
     Path("new.csv").write_text("body,category\nWhere is my order?,mine\n,\nPlease close my account,mine\n,x\n")
@@ -133,10 +141,24 @@ def test_ordinary_variation_does_not_change_a_score(run):
 
 
 @pytest.mark.parametrize(
-    "text", ["songs of the 1990s from 2014", "refund $1,200.50", "call 0800123123 or 87066", "1234567"]
+    "text",
+    [
+        "songs of the 1990s from 2014",
+        "refund $1,200.50 or $50000",
+        "call 0800123123 or 87066",
+        "see http://example.org/claim?id=123456",
+        "send it to 1a1zp1ep5qgefi2dmptftl5slmv7divfna",
+        "我的订单12345678还没到",
+        "1234567",
+    ],
 )
-def test_quantities_and_several_numbers_are_kept(text):
+def test_numbers_that_are_no_lone_reference_are_kept(text):
     assert plain(text) == text
+
+
+def test_a_reference_takes_no_word_with_it_but_its_label():
+    assert plain("Card lost, please block AB12345") == "card lost please block"
+    assert plain("My order 1234567 is late") == "my order is late"
 
 
 @given(st.text(min_size=1).filter(str.strip))
@@ -169,3 +191,10 @@ def test_a_batch_with_no_anomalies_changes_little():
     train, batch = np.split(clusters(1400)[0], [1000])
     detector, probes = tadl.Detector(encoder="none").fit(train), np.r_[clusters(300, seed=1)]
     assert np.corrcoef(detector.decision_function(probes), detector.adapt(batch).decision_function(probes))[0, 1] > 0.99
+
+
+def test_copies_of_the_training_texts_in_a_batch_do_not_raise_the_threshold():
+    generator = np.random.default_rng(0)
+    train = generator.normal(size=(80, 24))[generator.integers(80, size=160)] + 0.3 * generator.normal(size=(160, 24))
+    detector, odd = tadl.Detector(encoder="none").fit(train), 2 * generator.normal(size=(100, 24))
+    assert detector.adapt(train).predict(odd).mean() > detector.predict(odd).mean() - 0.1 > 0.5

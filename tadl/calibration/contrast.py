@@ -12,9 +12,10 @@ in the full model, a text makes its own neighbours look normal. The learner has 
 import numpy as np
 from scipy.special import expit
 
-from tadl.batch import Batch
+from tadl.batch import Batch, sample_rows
 from tadl.calibration.evidence import Evidence
 from tadl.component import Component, Context
+from tadl.compute.neighbours import Index
 from tadl.compute.statistics import mean_and_scale, standardised
 from tadl.models import Model
 from tadl.models.learner import Learner, Lesson, sample_both
@@ -25,6 +26,8 @@ ROUNDS = 3
 SUSPECT_FROM, SUSPICION_SLOPE = 1.4, 2
 FULL_GAIN = 9  # standard deviations of the score, for a prediction of 1
 NO_EVIDENCE, FULL_EVIDENCE = 0.5, 3  # z-scores, between which the gain rises from nothing
+TWIN_SHARE = 0.3  # of the usual distance to the nearest normal text
+SPACING_SAMPLE = 500  # texts, which settle that distance
 WIDEST_RATIO = 2  # of a normal text's target, where the batch is far the larger. Beyond it, all targets shrink
 
 
@@ -38,6 +41,7 @@ class Contrast(Component):
         """Returns the leave-one-out boosts of the normal texts and of the batch. A text in no fold has the fold -1."""
         both, count = Batch.join([normal.batch, batch.batch]), len(folds)
         sample = sample_both(normal.batch.groups, batch.batch.groups, seed)
+        sample = np.setdiff1d(sample, _twins(both, count, sample[sample >= count], seed))
         is_normal = sample < count
         fold_of_row = np.append(folds, np.full(len(batch.batch), -1))
         has_moved = fold_of_row[:, None] == np.arange(folds.max() + 1)
@@ -62,6 +66,13 @@ class Contrast(Component):
     def boosts(self, fresh: Evidence) -> np.ndarray:
         blocks = self.learner_.predict(fresh.batch)
         return self.gain_ * np.concatenate([block.mean(1) for block in blocks])
+
+
+def _twins(both: Batch, count: int, rows: np.ndarray, seed: int) -> np.ndarray:
+    """Those of the batch's rows that copy one of the `count` normal texts, and would make it suspect in its fold."""
+    index = Index().fit(both.vectors[:count], both.groups[:count], seed)
+    usual = index.search_own(sample_rows(count, SPACING_SAMPLE, seed), 1)[0].mean()
+    return rows[index.search(both.vectors[rows], 1)[0][:, 0] <= TWIN_SHARE * usual]
 
 
 def _blind_scores(model: Model, both: Batch, seen: np.ndarray, sample: np.ndarray, seed: int) -> np.ndarray:

@@ -14,7 +14,7 @@ Score and flag the texts of a file, with a run or against each other.
   run=                   The folder that training saved. Without it, the file is ranked against itself.
   data=                  A file, a folder, or - for standard input.
   out=                   The input's rows with score, p_value, anomaly and reason added, as .csv, .tsv, .xlsx,
-                         .jsonl or .parquet. The default is <input>-scored.csv.
+                         .jsonl or .parquet. The default is <input>-scored.csv. A run with categories adds category.
   report=                An .html page that explains the oddest texts.
   summary=               A .json file with the counts and the threshold.
   false_alarm_rate=      The share of normal texts that may be flagged. The default is the run's.

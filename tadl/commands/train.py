@@ -21,7 +21,8 @@ Fit a detector on normal texts, test it if there are labels, and save it as a ru
   transform=         The same. The default is none.
   false_alarm_rate=  The share of fresh normal texts that may be flagged. The default is 0.05.
   calibration=       The share of the texts held out to set the threshold, or auto. 0 gives scores only.
-  data.category_column=  A column with a label for each normal text, such as its queue. For a named set, label.
+  data.category_column=
+                     A column with a label for each normal text, such as its queue. For a named set, label.
   anomalies=         A file of a few known bad texts.
   unlabelled=        A file with the batch to be screened, to adapt to.
   keep_text=         false keeps the training text out of the run folder.

@@ -1,13 +1,15 @@
 """The labels that a user has for normal texts, such as each ticket's queue."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tadl.messages import TadlError
+from tadl.messages import TadlError, excerpt
+from tadl.text.checks import canonical
 
 MOST_CATEGORIES = 2000  # the learner has an output for each
 
@@ -20,35 +22,40 @@ class Categories:
     @classmethod
     def of(cls, labels: Any, count: int) -> "Categories":
         """Labels that differ only in letter case or spacing are one, under its commonest spelling."""
-        is_sequence = isinstance(labels, Iterable) and not isinstance(labels, str | bytes | Mapping)
+        is_sequence = isinstance(labels, Iterable) and not isinstance(labels, str | bytes | Mapping | Set)
         if not is_sequence or getattr(labels, "ndim", 1) != 1:
             raise TadlError("categories takes a sequence with a label for each text, such as one column of a table.")
-        given = pd.Series(labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels), dtype=object)
+        given = [*map(_spelling, labels.to_pylist() if hasattr(labels, "to_pylist") else labels)]
         if len(given) != count:
             raise TadlError(f"categories has {len(given):,} labels for {count:,} texts. Give one each; None is blank.")
-        spellings = given.map(_spelling, na_action="ignore").value_counts(sort=True).index
-        names = {key: name for name in reversed(spellings) if (key := _key(name))}
+        names = {_key(name): name for name, _ in reversed(Counter(given).most_common()) if name != ""}
         if not names:
             raise TadlError("Every category is blank. Give some of the texts one, or leave the categories out.")
         if len(names) > MOST_CATEGORIES:
             raise TadlError(f"There are {len(names):,} categories, and the limit is {MOST_CATEGORIES:,}. Join some.")
         keys = sorted(names)
-        numbers = pd.Index(keys).get_indexer(given.map(_key, na_action="ignore"))
-        return cls(numbers, [_spelling(names[key]) for key in keys])
+        return cls(pd.Index(keys).get_indexer([*map(_key, given)]), [names[key] for key in keys])
 
     def take(self, rows: np.ndarray) -> "Categories":
         return Categories(self.numbers[rows], self.names)
 
+    def agreed(self, entries: np.ndarray) -> "Categories":
+        """Copies of a text, which have one of the `entries`, all get their commonest label."""
+        votes = pd.DataFrame({"entry": entries, "number": self.numbers})[self.numbers >= 0].value_counts(sort=False)
+        winners = votes.sort_values(ascending=False, kind="stable").reset_index().drop_duplicates("entry")
+        numbers = winners.set_index("entry").number.reindex(entries, fill_value=-1)
+        return Categories(numbers.to_numpy(), self.names)
+
 
 def _spelling(label: Any) -> Any:
-    """A value that can be saved. A column of whole numbers turns to floats when it has a blank."""
-    if isinstance(label, list | set | dict | np.ndarray):
-        raise TadlError(f"A text has one category, and {label} is several. Keep the main one.")
-    value = label.item() if isinstance(label, np.generic) else label
+    """A value that can be saved, or "" for a blank. A column of whole numbers turns to floats when it has a blank."""
+    if pd.api.types.is_list_like(label):
+        raise TadlError(f"A text has one category, and {excerpt(label)} is several. Keep the main one.")
+    value = "" if pd.isna(label) else label.item() if isinstance(label, np.number | np.bool_) else label
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return value if type(value) in (int, float, bool) else " ".join(str(value).split())
+    return value if type(value) in (int, float, bool) else " ".join(canonical(str(value)).split())
 
 
 def _key(label: Any) -> str:
-    return str(_spelling(label)).casefold()
+    return str(label).casefold()

@@ -26,10 +26,10 @@ def as_texts(values: Any) -> list[str]:
             raise TadlError(f"The text at position {position} is {problem}. Remove it or fill it in.")
         if len(text) > MAX_CHARACTERS:
             raise TadlError(f"The text at position {position} is over {MAX_CHARACTERS:,} characters. Split it.")
-    return [_canonical(str(text)) for text in texts]
+    return [canonical(str(text)) for text in texts]
 
 
-def _canonical(text: str) -> str:
+def canonical(text: str) -> str:
     """One spelling for what editors and systems save in several ways."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\xa0", " ")

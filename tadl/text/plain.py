@@ -2,18 +2,21 @@
 
 import re
 
-REFERENCE_DIGITS = 4  # that a word must hold to be taken for a reference
 _TYPOGRAPHY = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")
 _SENTENCE_MARKS = re.compile(r"(?<![.,!?…।])[.,!?…।]++(?!\S)|[。，！？¿¡]")
+
+LEAST_DIGITS, LEAST_DIGIT_SHARE = 4, 1 / 3  # of a reference, whose other characters are letters and a few marks
 _DIGIT = re.compile(r"\d")
-_WITH_DIGITS = re.compile(rf"(?<!\S)(?:[^\s\d]*+\d){{{REFERENCE_DIGITS}}}\S*")
+_WITH_DIGITS = re.compile(rf"(?<!\S)(?:[^\s\d]*+\d){{{LEAST_DIGITS}}}\S*")
+_CODE = re.compile(r"[(\[]?([a-z0-9#][a-z0-9#_/-]{3,39})[)\]]?[.,:;!?]*")  # long enough for a UUID
 _QUANTITY = re.compile(r"[$€£(]*\d{1,4}(?:[.,:/]\d{1,4})*[a-z%€]{0,2}[).,!?]*")  # a year, an amount, a date or a time
-# A reference takes its label with it: a short clause at either end of the text, or a word that means "reference".
+# A reference takes its label with it, if the two are a clause of their own or the label can mean nothing else.
 _MARK = "\0"
-_WORDS = r"(?:[^\W\d]{1,12}[.:]? ){0,2}"
-_LABELLED = re.compile(
-    rf"(?:[,;.]| -) {_WORDS}{_MARK}$|[(\[]{_WORDS}{_MARK}|^{_WORDS}{_MARK}(?::| -)|(?:\bref(?:erence)?[.:]? )?{_MARK}"
-)
+_BARE_LABEL = r"(?:r[eé]f(?:erence)?|id|no|nr|number|#)[.:]? "
+_LABEL = r"(?:(?:my|our|your|order|case|ticket|invoice|booking|account|customer|transaction|tracking|confirmation):? )"
+_CLAUSE = rf"(?:^|(?<=[(\[])|(?<=[,;.!?-] )){_LABEL}{{1,2}}(?:{_BARE_LABEL}){{0,2}}{_MARK}(?! \w)"
+_LABELLED = re.compile(rf"{_CLAUSE}|\b(?:{_BARE_LABEL}){{1,2}}{_MARK}")
+_LEFT_OVER = re.compile(rf"(?:;| -) {_MARK}$|^{_MARK} -|[(\[]?{_MARK}[)\]]?[:;]?")
 
 
 def plain(text: str) -> str:
@@ -26,9 +29,9 @@ def _without_reference(text: str) -> str:
     """Only a lone one is dropped. Several long numbers are the matter of the text, as in spam or a log line."""
     if not _DIGIT.search(text):
         return text
-    references = [word for word in _WITH_DIGITS.finditer(text) if not _QUANTITY.fullmatch(word[0])]
-    if len(references) != 1:
+    numbers = [word for word in _WITH_DIGITS.finditer(text) if not _QUANTITY.fullmatch(word[0])]
+    code = _CODE.fullmatch(text, *numbers[0].span()) if len(numbers) == 1 else None
+    if not code or sum(map(str.isdigit, code[1])) < LEAST_DIGIT_SHARE * sum(map(str.isalnum, code[1])):
         return text
-    [word] = references
-    colon = ":" * word[0].endswith(":")
-    return _LABELLED.sub("", f"{text[: word.start()]}{_MARK}{colon}{text[word.end() :]}")
+    marked = text[: code.start(1)] + _MARK + text[code.end(1) :]
+    return _LEFT_OVER.sub("", _LABELLED.sub(_MARK, marked))

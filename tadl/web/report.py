@@ -42,6 +42,7 @@ def render(scorer: Scorer, name: str, found: Assessment, summary: list[str], tex
             "p_value": found.p_values[row] if found.calibration else None,
             "flagged": found.flags[row],
             "reason": found.reasons[row],
+            "category": None if found.categories is None else found.categories[row],
             "group": group_of.get(row),
             "whole": printable(texts[row][:WHOLE]),
             "is_cut": len(texts[row]) > START,

@@ -1,10 +1,11 @@
 """tadl's default model: several views of a text, each standardised on leave-one-out scores of normal text.
 
-docs/methods.md gives the formula that the views of configs/model/fusion.yaml add up to.
+configs/model/fusion.yaml lists the views, and docs/methods.md says how they are joined.
 """
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -96,7 +97,7 @@ class Fusion(MultiView):
 
     def categorise(self, batch: Batch) -> np.ndarray:
         doubt = cast(Doubt, self.views_["doubt"])
-        return doubt.categorise(self._rows(batch))[self._row_of_passage(batch)]
+        return doubt.categorise(pooling.whole_documents(batch))[np.unique(batch.documents, return_inverse=True)[1]]
 
     def causes(self, views: Views) -> list[str]:
         return [name for name in views if not self.views_[name].corrects] or list(views)
@@ -130,11 +131,10 @@ class Fusion(MultiView):
         rows = self._rows(passages)
         return _reading(rows, passages, self.index_.search(rows.vectors, self.k))
 
-    def _row_of_passage(self, passages: Batch) -> np.ndarray:
-        return np.unique(passages.documents, return_inverse=True)[1] if self.whole_ else np.arange(len(passages))
-
     def _by_passage(self, reading: Reading) -> Views:
-        rows = self._row_of_passage(reading.passages)
+        if not self.whole_:
+            return reading.views
+        rows = np.unique(reading.passages.documents, return_inverse=True)[1]
         return {name: values[rows] for name, values in reading.views.items()}
 
     def _take_in(self, reading: Reading, name: str, scores: np.ndarray) -> None:
@@ -145,8 +145,8 @@ class Fusion(MultiView):
     def _require_views(self, batch: Batch) -> None:
         if not self.views_:
             raise TadlError("None of the views in model.uses can read this input. Add one that can, such as meaning.")
-        if len(batch.categories) and "doubt" not in self.views_:
-            raise TadlError("Categories need the doubt view. Keep it in model.uses, or leave them out.")
+        if len(batch.categories) and "doubt" not in takewhile(lambda name: name != "keywords", self.views_):
+            raise TadlError("Categories need the doubt view. Keep it in model.uses, and before keywords.")
 
     def _validate(self) -> None:
         self._new_views()

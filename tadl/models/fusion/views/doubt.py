@@ -29,6 +29,7 @@ RELABELLINGS = 2  # by the learner's own predictions, which moves the borders to
 # With hundreds of outputs, the slopes of words could be solved for which text holds which.
 KERNEL = {"sharpness": 1.7, "penalty": 0.2, "words": 0}
 DISTRUST_RATE = 3.0  # a text's say in the clusters shrinks by a factor of e³ for each standard deviation of distrust
+LEAST_SPREAD = 0.01  # of a doubt over the normal texts. With less, they are all alike and it tells nothing
 CATEGORY_WEIGHT, CLUSTER_WEIGHT = 3.0, 0.6  # where every text has a category
 
 
@@ -58,7 +59,8 @@ class Doubt(View):
 
         labelled = np.mean(categories >= 0) if len(np.unique(categories[categories >= 0])) > 1 else 0
         weights = np.array([1 + labelled * (CLUSTER_WEIGHT - 1), labelled * CATEGORY_WEIGHT])
-        self.weights_ = weights / doubts.std(0).clip(1e-6)
+        spreads = doubts.std(0)
+        self.weights_ = np.divide(weights, spreads, np.zeros(2), where=spreads > LEAST_SPREAD)
         self.gain_ = float((doubts @ self.weights_).std())
         return doubts @ self.weights_
 
