@@ -216,7 +216,7 @@ class Detector(Estimator):
     def _census(self, pipeline: Pipeline, given: Documents, anomalies: Documents | None) -> Census:
         if not self.calibration:
             return Census.without_repeats(len(given))
-        census = Census.of(given, anomalies, pipeline.model_.wants_timestamps)
+        census = Census.of(pipeline, given, anomalies)
         if disputed := np.count_nonzero(census.is_disputed):
             log.info(f"{disputed:,} of the normal texts match a known anomaly, and are taken to be anomalies.")
         return census

@@ -99,16 +99,17 @@ def _oddest_passage(scorer: Scorer, text: str) -> Span:
         return 0, len(text)
     spans = cut(text, offsets, MOST_WORDS)
     passages = scorer.pipeline.prepare([text[start:end] for start, end in spans])
-    return spans[scorer.score(passages).values.argmax()]
+    return spans[scorer.score(passages, recall=False).values.argmax()]
 
 
 def _word_weights(scorer: Scorer, passages: list[str]) -> list[list[tuple[str, float]]]:
     """They come from the detector's own scorer, and so are in the unit of its scores."""
     vocabularies = [list(dict.fromkeys(word.lower() for word in WORD.findall(passage))) for passage in passages]
-    variants = []
+    variants, normalise = [], scorer.pipeline.model_.normalise
     for passage, vocabulary in zip(passages, vocabularies, strict=True):
-        variants += [passage, *(_without(passage, word) for word in vocabulary)]
-    scores = iter(scorer.score(variants).values.tolist())
+        read = set(words(normalise(passage)))  # without part of a reference, the model would read the rest
+        variants += [passage, *(_without(passage, word) if normalise(word) in read else passage for word in vocabulary)]
+    scores = iter(scorer.score(variants, recall=False).values.tolist())
     weights = []
     for vocabulary in vocabularies:
         whole = next(scores)

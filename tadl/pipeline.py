@@ -92,6 +92,10 @@ class Pipeline(Component):
         documents = as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
         return [self.model_.prepare(text) for text in documents] if isinstance(documents, list) else documents
 
+    def normalise(self, documents: Documents) -> Documents:
+        """Equal for documents that the model cannot tell apart, such as one text in two letter cases."""
+        return [*map(self.model_.normalise, documents)] if isinstance(documents, list) else documents
+
     def inspect(self, documents: Documents) -> None:
         """Warns of texts that the encoder will not read properly."""
         if isinstance(documents, list):

@@ -45,7 +45,7 @@ def score_within(template: Detector, texts: Any) -> Scores:
     """`template` is an unfitted detector, which gives the settings."""
     pipeline, context = fit_setup(template)
     given = pipeline.prepare(texts)
-    census = Census.of(given, timestamps=pipeline.model_.wants_timestamps)
+    census = Census.of(pipeline, given)
     groups = np.unique(census.groups, return_inverse=True)[1]
     if len(np.unique(groups)) < LEAST_GROUPS:
         raise TadlError(f"Ranking needs at least {LEAST_GROUPS} distinct texts. Give more, or score them with a run.")

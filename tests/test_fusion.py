@@ -1,5 +1,6 @@
 """The default model: its learner, categories, and the variation that it passes over."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,7 @@ def test_categories_survive_saving_adapting_and_untidy_spelling(tmp_path):
         ("fusion", "queue", "a label for each text"),
         ("fusion", [None] * 240, "Every category is blank"),
         ("fusion", [["a", "b"]] * 240, "is several"),
+        ("fusion", TICKETS, "its own category"),
         ("knn", QUEUES, "need model=fusion"),
     ],
 )
@@ -134,6 +136,7 @@ def test_ordinary_variation_does_not_change_a_score(run):
         text.upper(),
         "I can’t find my parcel, can you help?",
         *(text + end for end in (", ref TXN-88213-QZ", " TXN-88213-QZ", " (ticket #40917)", ". Case no. 12-34-56.")),
+        *(text + end for end in (" Ref:48213977", " ref.48213977", " Ref: 4821", ". My reference number is AB-48213.")),
         f"Order 5512987: {text}",
     ]
     scores = tadl.load(run).decision_function([text, *forms])
@@ -154,6 +157,33 @@ def test_ordinary_variation_does_not_change_a_score(run):
 )
 def test_numbers_that_are_no_lone_reference_are_kept(text):
     assert plain(text) == text
+
+
+def test_a_reference_has_no_weight_in_an_explanation(run):
+    weights = dict(tadl.load(run).explain(["the volcano is late, ref TXN-88213"])[0].words)
+    assert weights["volcano"] > 0 and weights["ref"] == weights["txn"] == weights["88213"] == 0
+
+
+def test_copies_with_a_reference_do_not_vouch_for_each_other():
+    texts = [" ".join(text.split()[:5]) for text in TICKETS[:120] if not re.search(r"\d", text)]
+    copies = [f"{text}. Order number: {48210000 + 7919 * row}" for row, text in enumerate(texts)]
+    census = tadl.Detector().fit(texts + copies).reference_.census
+    assert (np.diff(census.groups[census.entries].reshape(2, -1), axis=0) == 0).all()
+
+
+def test_a_known_anomaly_is_matched_in_any_letter_case():
+    known = TICKETS[1]
+    detector = tadl.Detector().fit([*TICKETS, known.upper()], anomalies=[known])
+    assert set(detector.assess([known.upper(), f"{known.lower()}!"]).reason) == {"matches a known anomaly"}
+
+
+def test_an_adapted_batch_keeps_its_scores_in_capitals_and_its_odd_words(run):
+    spam = [f"WIN a free {prize} now, text CLAIM to get it" for prize in ("car", "trip", "phone", "watch", "ring")]
+    batch = TICKETS[190:] + spam + ODD
+    adapted = tadl.load(run).adapt(batch)
+    assert adapted.screening_.contrast_.gain_ > 0
+    assert adapted.assess([text.upper() for text in batch]).equals(adapted.assess(batch))
+    assert all(each.words[0][1] > 0 for each in adapted.explain(spam + ODD[:10]))
 
 
 def test_a_reference_takes_no_word_with_it_but_its_label():

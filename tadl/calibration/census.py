@@ -13,7 +13,8 @@ import pandas as pd
 from tadl.batch import Documents, first_rows, select
 from tadl.calibration.duplicates import near_duplicate_groups, recurs, totals
 from tadl.calibration.templates import Templates
-from tadl.calibration.verdicts import Verdicts
+from tadl.calibration.verdicts import Verdicts, keys_of_forms
+from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
 
 FAMILIAR = 5  # occurrences that make a text or template familiar
@@ -37,8 +38,8 @@ class Census:
     verdicts: Verdicts
 
     @classmethod
-    def of(cls, given: Documents, anomalies: Documents | None = None, timestamps: bool = False) -> "Census":
-        """`timestamps` says whether they tell two texts of one template apart."""
+    def of(cls, pipeline: Pipeline, given: Documents, anomalies: Documents | None = None) -> "Census":
+        """The pipeline says which differences between two texts its model reads."""
         if not len(given):
             return cls.without_repeats(0)
         text_keys = fingerprints(given)
@@ -47,17 +48,19 @@ class Census:
         file_copies = np.gcd.reduce(occurrences)
         counts, distinct = occurrences // file_copies, select(given, rows)
 
-        templates = Templates(timestamps=timestamps).fit(distinct, counts)
+        templates = Templates(timestamps=pipeline.model_.wants_timestamps).fit(distinct, counts)
         template_keys = templates.keys(distinct)
         support = totals(template_keys, counts if file_copies <= MOST_FILE_COPIES else occurrences)
-        anomalous_keys = np.empty(0, np.int64)
+        normalised = pipeline.normalise(distinct)
+        anomalous_keys, is_normal = np.empty(0, np.int64), np.ones(len(rows), bool)
         if anomalies is not None:
-            their_templates = templates.keys(anomalies)
-            condemned = _condemned(their_templates, template_keys, counts)
-            anomalous_keys = np.concatenate([fingerprints(anomalies), condemned])
+            their_templates, form_keys = templates.keys(anomalies), keys_of_forms(normalised)
+            bad_templates = _condemned(their_templates, template_keys, counts)
+            bad_forms = _condemned(keys_of_forms(pipeline.normalise(anomalies)), form_keys, counts)
+            anomalous_keys = np.concatenate([fingerprints(anomalies), bad_templates, bad_forms])
+            is_normal = ~np.isin([text_keys[rows], template_keys, form_keys], anomalous_keys).any(0)
             support[np.isin(template_keys, their_templates)] = 0
 
-        is_normal = ~np.isin(template_keys, anomalous_keys) & ~np.isin(text_keys[rows], anomalous_keys)
         entry_of_distinct = np.where(is_normal, is_normal.cumsum() - 1, -1)
         rows, counts, support, template_keys = (each[is_normal] for each in (rows, counts, support, template_keys))
         return cls(
@@ -66,7 +69,7 @@ class Census:
             counts=counts,
             support=support,
             recurring=recurs(support, counts.sum()),
-            groups=near_duplicate_groups(select(given, rows), counts),
+            groups=near_duplicate_groups(select(normalised, np.flatnonzero(is_normal)), counts),
             verdicts=Verdicts.of(templates, template_keys[support >= FAMILIAR], anomalous_keys),
         )
 
@@ -108,8 +111,8 @@ class Census:
         return as_new, np.where(stays_familiar, 0, self.counts - as_new)
 
 
-def _condemned(their_templates: np.ndarray, template_keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The known anomalies' templates that the normal texts do not outvote."""
-    normal_votes = pd.Series(counts).groupby(template_keys).sum().reindex(their_templates, fill_value=0).to_numpy()
-    most_votes = np.minimum(OUTVOTING_RATIO * totals(their_templates), OUTVOTING_SHARE * counts.sum())
-    return their_templates[normal_votes <= most_votes]
+def _condemned(their_keys: np.ndarray, normal_keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The known anomalies' templates, or their normalised forms, that the normal texts do not outvote."""
+    normal_votes = pd.Series(counts).groupby(normal_keys).sum().reindex(their_keys, fill_value=0).to_numpy()
+    most_votes = np.minimum(OUTVOTING_RATIO * totals(their_keys), OUTVOTING_SHARE * counts.sum())
+    return their_keys[normal_votes <= most_votes]

@@ -98,7 +98,7 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     scores[untrained] = pipeline.score(documents(untrained)).values
     if np.isnan(scores).any():
         of_training = inputs.take(census.rows[training])
-        groups = census.groups[training] if scorer.is_calibrated else _groups_of(inputs.documents)
+        groups = census.groups[training] if scorer.is_calibrated else _groups_of(pipeline, inputs.documents)
         for rows, refit in cross_fit(pipeline, of_training, groups):
             fold = refit.score(documents(training[rows])).values
             if len(held_out):  # each fit has its own scale, which the texts that none of them saw translate
@@ -107,7 +107,7 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     return scores
 
 
-def _groups_of(documents: Documents) -> np.ndarray:
+def _groups_of(pipeline: Pipeline, documents: Documents) -> np.ndarray:
     """A fit with calibration=0 took no census, and its copies would vouch for each other."""
-    census = Census.of(documents)
+    census = Census.of(pipeline, documents)
     return census.groups[census.entries]

@@ -31,14 +31,16 @@ class Scorer:
         self.pipeline.inspect(documents)
         return self.score(documents)
 
-    def score(self, documents: Documents) -> Scores:
+    def score(self, documents: Documents, recall: bool = True) -> Scores:
+        """Without `recall`, a text of the adapted batch is scored as a later one is, and so as its variants are."""
         with self.on_device():
-            scores = (
-                self.screening.score(self.pipeline, documents) if self.screening else self.pipeline.score(documents)
-            )
+            if self.screening:
+                scores = (self.screening.score if recall else self.screening.score_later)(self.pipeline, documents)
+            else:
+                scores = self.pipeline.score(documents)
         if not self.is_calibrated:
             return scores
-        return self.reference.census.verdicts.overrule(documents, scores, self.settled_scores)
+        return self.reference.census.verdicts.overrule(self.pipeline, documents, scores, self.settled_scores)
 
     @property
     def is_calibrated(self) -> bool:

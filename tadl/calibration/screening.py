@@ -35,7 +35,7 @@ def require_adaptable(pipeline: Pipeline, count: int) -> None:
 class Screening(Component):
     contrast_: Contrast
     reference_: np.ndarray  # rising scores of normal texts, which set the threshold
-    keys_: np.ndarray  # the fingerprints of the batch's distinct texts
+    keys_: np.ndarray  # the fingerprints of the batch's distinct texts, normalised
     scores_: np.ndarray  # and their scores
     categories_: np.ndarray
     reasons_: list[str]
@@ -48,12 +48,13 @@ class Screening(Component):
         pipeline.inspect(unlabelled)
         normal = NormalSide.of(pipeline, reference, rate, seed)
 
-        keys = fingerprints(unlabelled)
-        distinct = select(unlabelled, first_rows(keys))
-        batch = Evidence.read(pipeline, distinct)
-        batch.batch.groups = near_duplicate_groups(distinct, np.bincount(pd.factorize(keys)[0]))
+        normalised = pipeline.normalise(unlabelled)
+        keys = fingerprints(normalised)
+        distinct = first_rows(keys)
+        batch = Evidence.read(pipeline, select(unlabelled, distinct))
+        batch.batch.groups = near_duplicate_groups(select(normalised, distinct), np.bincount(pd.factorize(keys)[0]))
 
-        self.keep(keys[first_rows(keys)], self.learn(pipeline, normal, batch, seed))
+        self.keep(keys[distinct], self.learn(pipeline, normal, batch, seed))
         return self
 
     def learn(self, pipeline: Pipeline, normal: "NormalSide", batch: Evidence, seed: int) -> Scores:
@@ -69,12 +70,17 @@ class Screening(Component):
         self.reasons_ = list(distinct_reasons)
 
     def score(self, pipeline: Pipeline, documents: Documents) -> Scores:
-        rows = pd.Index(self.keys_).get_indexer(fingerprints(documents))
+        rows = pd.Index(self.keys_).get_indexer(fingerprints(pipeline.normalise(documents)))
         reasons = np.array(self.reasons_, object)[self.reason_codes_[rows]]
         scores, later = Scores(self.scores_[rows], reasons, self.categories_[rows]), np.flatnonzero(rows < 0)
-        for part in blocks(select(documents, later)):
-            fresh = Evidence.read(pipeline, select(documents, later[part]))
-            scores.put(later[part], replace(fresh.scores, values=fresh.scores.values + self.contrast_.boosts(fresh)))
+        scores.put(later, self.score_later(pipeline, select(documents, later)))
+        return scores
+
+    def score_later(self, pipeline: Pipeline, documents: Documents) -> Scores:
+        scores = Scores.missing(len(documents))
+        for rows in blocks(documents):
+            fresh = Evidence.read(pipeline, select(documents, rows))
+            scores.put(rows, replace(fresh.scores, values=fresh.scores.values + self.contrast_.boosts(fresh)))
         return scores
 
 

@@ -8,15 +8,21 @@ import numpy as np
 from tadl.batch import Documents, Scores
 from tadl.calibration.templates import Templates
 from tadl.component import Component
+from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
 
 KNOWN_ANOMALY = "matches a known anomaly"
 
 
+def keys_of_forms(normalised: Documents) -> np.ndarray:
+    """Inverted, so that a form is never taken for the text or the template that is spelt like it."""
+    return ~fingerprints(normalised)
+
+
 class Verdicts(Component):
     templates_: Templates
     normal_: np.ndarray  # template keys
-    anomalous_: np.ndarray  # template keys, and the fingerprints of the known anomalies themselves
+    anomalous_: np.ndarray  # keys of templates and forms, and the fingerprints of the known anomalies themselves
 
     @classmethod
     def of(cls, templates: Templates, normal: np.ndarray, anomalous: np.ndarray) -> "Verdicts":
@@ -24,7 +30,9 @@ class Verdicts(Component):
         verdicts.templates_, verdicts.normal_, verdicts.anomalous_ = templates, np.unique(normal), np.unique(anomalous)
         return verdicts
 
-    def overrule(self, documents: Documents, scores: Scores, bounds: Callable[[], tuple[float, float]]) -> Scores:
+    def overrule(
+        self, pipeline: Pipeline, documents: Documents, scores: Scores, bounds: Callable[[], tuple[float, float]]
+    ) -> Scores:
         """`bounds` gives the most that a familiar text may score, and the least that a known anomaly may."""
         if not len(self.normal_) and not len(self.anomalous_):
             return scores
@@ -33,6 +41,7 @@ class Verdicts(Component):
         values = np.where(np.isin(keys, self.normal_), np.minimum(scores.values, ordinary), scores.values)
         if not len(self.anomalous_):
             return replace(scores, values=values)
-        is_known = np.isin(keys, self.anomalous_) | np.isin(fingerprints(documents), self.anomalous_)
+        form_keys = keys_of_forms(pipeline.normalise(documents))
+        is_known = np.isin([fingerprints(documents), keys, form_keys], self.anomalous_).any(0)
         values[is_known] = np.maximum(scores.values[is_known], extreme)
         return replace(scores, values=values, reasons=np.where(is_known, KNOWN_ANOMALY, scores.reasons))

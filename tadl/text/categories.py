@@ -12,6 +12,7 @@ from tadl.messages import TadlError, excerpt
 from tadl.text.checks import canonical
 
 MOST_CATEGORIES = 2000  # the learner has an output for each
+FEW_CATEGORIES, LONE_SHARE = 50, 0.9  # with more, and nearly one for each text, they are ids or the texts themselves
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Categories:
             raise TadlError("Every category is blank. Give some of the texts one, or leave the categories out.")
         if len(names) > MOST_CATEGORIES:
             raise TadlError(f"There are {len(names):,} categories, and the limit is {MOST_CATEGORIES:,}. Join some.")
+        if len(names) > max(FEW_CATEGORIES, LONE_SHARE * count):
+            raise TadlError("Nearly every text has its own category. Give labels that texts share, such as queues.")
         keys = sorted(names)
         return cls(pd.Index(keys).get_indexer([*map(_key, given)]), [names[key] for key in keys])
 

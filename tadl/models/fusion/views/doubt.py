@@ -29,6 +29,7 @@ RELABELLINGS = 2  # by the learner's own predictions, which moves the borders to
 # With hundreds of outputs, the slopes of words could be solved for which text holds which.
 KERNEL = {"sharpness": 1.7, "penalty": 0.2, "words": 0}
 DISTRUST_RATE = 3.0  # a text's say in the clusters shrinks by a factor of e³ for each standard deviation of distrust
+FEW_TEXTS, ENOUGH_TEXTS = 250, 400  # for that rate. Among fewer, the oddest are often all there is of a small topic
 LEAST_SPREAD = 0.01  # of a doubt over the normal texts. With less, they are all alike and it tells nothing
 CATEGORY_WEIGHT, CLUSTER_WEIGHT = 3.0, 0.6  # where every text has a category
 
@@ -46,7 +47,8 @@ class Doubt(View):
         halves = np.random.default_rng(seed).permutation(batch.groups.max() + 1)[batch.groups] % 2
         grains = [max(1, min(grain, len(sample) // LEAST_CLUSTER)) for grain in GRAINS]
         self.starts_ = np.cumsum([0, *grains, *grains])
-        trust = np.exp(-DISTRUST_RATE * batch.distrust[sample, None])
+        rate = np.interp(len(sample), [FEW_TEXTS, ENOUGH_TEXTS], [0, DISTRUST_RATE])
+        trust = np.exp(-rate * batch.distrust[sample, None])
 
         def teach(lesson: Lesson) -> np.ndarray:
             shapers = [halves[sample] == half for half in (0, 1)]
