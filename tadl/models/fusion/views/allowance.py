@@ -14,9 +14,9 @@ from tadl.text.language import OTHER, frequencies, languages
 from tadl.text.words import word_hashes
 
 SHORT = 0.5  # the quantile of the normal lengths below which shortness begins
-EXPECTILE, ROUNDS = 0.98, 10  # it lies near the 95th percentile, and so near the usual threshold
+EXPECTILE, ROUNDS = 0.9, 10  # in the tail, as the threshold is. Farther out, the few oddest texts would decide it
 OUTLYING = 5  # standard deviations, beyond which a score counts no more, as it may be an anomaly's
-PENALTY = 0.1  # of the ridge: a kind needs some texts before it is allowed for
+PENALTY = 0.02  # of the ridge: a kind needs some texts before it is allowed for
 
 
 class Allowance(View):
