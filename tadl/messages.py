@@ -4,7 +4,7 @@ import difflib
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -49,7 +49,8 @@ def excerpt(text: object, width: int = 90) -> str:
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(printable(record.getMessage()))
+        with suppress(BrokenPipeError):  # a reader that has had enough, such as `head`, must not cost the fit
+            tqdm.write(printable(record.getMessage()))
 
 
 log = logging.getLogger("tadl")

@@ -226,3 +226,12 @@ def test_a_summary_holds_what_was_printed_and_the_file_has_reasons(cli, run):
     assert json.loads(Path("s.json").read_text()).items() >= {"flagged": 0, "threshold": None}.items()
     assert "run's own files" in cli("score", f"run={run}", "data=a.csv", f"summary={run}/detector.json", fails=True)
     assert "end in .json" in cli("score", "data=a.csv", "summary=a.csv", fails=True)
+
+
+def test_a_reader_that_closes_the_output_does_not_cost_the_fit(cli, monkeypatch):
+    def closed(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("tqdm.tqdm.write", closed)
+    cli("train", "out=run")
+    assert tadl.load("run").predict(ODD).any()

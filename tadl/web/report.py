@@ -20,6 +20,7 @@ MOST_MARKS, WEAKEST_MARK = 6, 0.25  # words in a text, and the least weight besi
 # Characters shown: of a whole text, of its start, of its odd passage, on each side of that, and of a normal text.
 WHOLE, START, PASSAGE, CONTEXT, NEAREST = 20_000, 600, 5000, 300, 400
 LEAST_BARS, MOST_BARS = 15, 60
+MOST_TICKS = 8
 CHART_END = 0.998  # the quantile of the scores at which the chart ends, as a few extremes would flatten the rest
 
 
@@ -91,6 +92,12 @@ def _histogram(found: Assessment) -> dict[str, Any]:
     return {
         "bars": list(zip(heights, is_flagged, strict=True)),
         "reference": normal_heights.tolist() if len(normal) else [],
-        "ticks": [(share, f"{edges[0] + share * np.ptp(edges):.3g}") for share in (0, 0.25, 0.5, 0.75, 1)],
+        "ticks": [((tick - edges[0]) / np.ptp(edges), f"{tick:g}") for tick in _ticks(edges[0], edges[-1])],
         "threshold": None if threshold is None else ((threshold - edges[0]) / np.ptp(edges), f"{threshold:.3g}"),
     }
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    from matplotlib.ticker import MaxNLocator  # slow to import
+
+    return [tick for tick in MaxNLocator(MOST_TICKS, steps=[1, 2, 5]).tick_values(low, high) if low <= tick <= high]
