@@ -58,7 +58,7 @@ class Census:
             bad_templates = _condemned(their_templates, template_keys, counts)
             bad_forms = _condemned(keys_of_forms(pipeline.normalise(anomalies)), form_keys, counts)
             anomalous_keys = np.concatenate([fingerprints(anomalies), bad_templates, bad_forms])
-            is_normal = ~np.isin([text_keys[rows], template_keys, form_keys], anomalous_keys).any(0)
+            is_normal &= ~np.isin([text_keys[rows], template_keys, form_keys], anomalous_keys).any(0)
             support[np.isin(template_keys, their_templates)] = 0
 
         entry_of_distinct = np.where(is_normal, is_normal.cumsum() - 1, -1)
