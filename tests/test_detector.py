@@ -180,7 +180,9 @@ def test_an_adapted_detector_weighs_words_with_its_own_score(run, in_batch):
     [explanation] = detector.explain([text])
     whole, shorter = detector.decision_function([text, "My parcel has not arrived and the is late"])
     assert explanation.score == pytest.approx(whole, abs=1e-5)  # the learner's products are in float32
-    assert dict(explanation.words)["volcano"] == pytest.approx(whole - shorter, abs=1e-5)
+    [as_later_text] = detector.scorer_.score([text], recall=False).values
+    assert (as_later_text == pytest.approx(whole, abs=1e-5)) != in_batch  # the batch's own texts are left out
+    assert dict(explanation.words)["volcano"] == pytest.approx(as_later_text - shorter, abs=1e-5)
 
 
 def test_the_top_word_matters_more_than_the_others(run):
