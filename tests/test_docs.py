@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from conftest import ODD, ROOT, TICKETS
 
+from tadl.experiments import plan
 from tadl.experiments.jobs import Runner
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,6 +31,11 @@ def files(page):
 GUIDE = files(ROOT / "docs/extending.md")
 
 
+def is_planned(point):
+    """The papers' suites have tens of thousands of jobs, and planning them all takes a minute."""
+    return point.overrides.get("seed", 0) == 0 and point.overrides.get("encoder") not in ("e5", "llama", "qwen3")
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "bash")], ids=lambda page: page.name)
 def test_commands_run(page, cli, data_dir, monkeypatch):
     mail = pd.DataFrame({"body": TICKETS + ODD, "kind": ["ham"] * len(TICKETS) + ["spam"] * len(ODD)})
@@ -43,8 +49,9 @@ def test_commands_run(page, cli, data_dir, monkeypatch):
         if "/" not in path:
             Path(path).write_text(text)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    run = Runner.run
+    run, points = Runner.run, plan.grid_points
     monkeypatch.setattr(Runner, "run", lambda self, jobs: run(self, jobs[:2]))
+    monkeypatch.setattr(plan, "grid_points", lambda *grid: [*filter(is_planned, points(*grid))])
     monkeypatch.setenv("RAY_worker_niceness", "0")
     for line in "".join(blocks(page, "bash")).splitlines():
         line = re.sub(r"^python (\w+)\.py", r"tadl \1", line)

@@ -1,6 +1,6 @@
 """Static token embeddings, distilled from a sentence encoder as in model2vec. A text is the mean of its tokens."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -36,8 +36,7 @@ class Static(PretrainedEncoder):
         width = min(self.dimensions, self.pretrained.json("config.json").get("hidden_size", self.dimensions))
         recipe = (code.of(self), self.pretrained, width)
         self.table_ = cached_table(recipe, width, lambda: self._distil(width))
-        frequencies = token_frequencies(self._tokenizer, languages(texts))  # common words say little of a text
-        self.weights_ = (SIF_SMOOTHING / (SIF_SMOOTHING + frequencies)).astype(np.float32)
+        self.weights_ = _token_weights(self.tokenizer_, tuple(languages(texts))).astype(np.float32)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         vectors = np.empty((len(texts), self.table_.shape[1]), np.float32)
@@ -76,3 +75,9 @@ class Static(PretrainedEncoder):
         mean, covariance = mean_and_covariance(vectors, ddof=0)
         _, axes = np.linalg.eigh(covariance)  # in rising order of variance
         return (vectors - mean.astype(np.float32)) @ axes[:, -width:].astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _token_weights(tokenizer: str, spoken: tuple[str, ...]) -> np.ndarray:
+    """Common words say little of a text. Counting them takes longer than the rest of a small fit."""
+    return SIF_SMOOTHING / (SIF_SMOOTHING + token_frequencies(Tokenizer.from_str(tokenizer), list(spoken)))

@@ -18,7 +18,13 @@ YAML_SUFFIXES = (".yaml", ".yml")
 
 def names(group: str) -> list[str]:
     """A group's presets. Those that start with an underscore are only bases for others."""
-    return sorted(path.stem for path in (ROOT / group).glob("[!_]*.yaml"))
+    return list(_listed(ROOT / group))
+
+
+@cache
+def _listed(folder: Path) -> list[str]:
+    """A suite asks for each of its thousands of jobs."""
+    return sorted(path.stem for path in folder.glob("[!_]*.yaml"))
 
 
 def description(group: str, name: str) -> str:
