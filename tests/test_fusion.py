@@ -16,6 +16,7 @@ import tadl
 from tadl.batch import Batch
 from tadl.compute.statistics import unit_length
 from tadl.models.learner import Learner
+from tadl.text.categories import Categories
 from tadl.text.plain import plain
 
 QUEUES = ["Orders" if "order" in text else "Account" if "account" in text else None for text in TICKETS]
@@ -100,6 +101,11 @@ def test_categories_survive_saving_adapting_and_untidy_spelling(tmp_path):
 def test_bad_categories_name_their_cause(model, categories, message):
     with pytest.raises(tadl.TadlError, match=message):
         tadl.Detector(model).fit(TICKETS, categories=categories)
+
+
+def test_a_category_is_one_however_it_is_typed():
+    categories = Categories.of(["Orders", "Orders", "orders.", "Ｏｒｄｅｒｓ", ".", ""], 6)
+    assert categories.names == [".", "Orders"] and categories.numbers.tolist() == [1, 1, 1, 1, 0, -1]
 
 
 def test_copies_vote_on_their_category():

@@ -1,5 +1,6 @@
 """The labels that a user has for normal texts, such as each ticket's queue."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ class Categories:
 
     @classmethod
     def of(cls, labels: Any, count: int) -> "Categories":
-        """Labels that differ only in letter case or spacing are one, under its commonest spelling."""
+        """Labels that differ only in case, width, spacing or a full stop are one, under its commonest spelling."""
         is_sequence = isinstance(labels, Iterable) and not isinstance(labels, str | bytes | Mapping | Set)
         if not is_sequence or getattr(labels, "ndim", 1) != 1:
             raise TadlError("categories takes a sequence with a label for each text, such as one column of a table.")
@@ -61,4 +62,5 @@ def _spelling(label: Any) -> Any:
 
 
 def _key(label: Any) -> str:
-    return str(label).casefold()
+    folded = unicodedata.normalize("NFKC", str(label)).casefold()
+    return folded.removesuffix(".") or folded
