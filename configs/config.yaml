@@ -11,6 +11,7 @@ validation: 0.0         # share of the labelled training rows set aside for a va
 anomalies: null         # a file of known bad texts
 unlabelled: null        # a file with the batch to be screened
 
+prepare: auto           # false: texts are read as they are. auto: so are those of a paper's data set
 false_alarm_rate: 0.05  # share of fresh normal texts that may be flagged
 calibration: auto       # share of the normal texts held out for the threshold; 0 gives scores only
 seed: 0

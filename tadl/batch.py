@@ -112,3 +112,11 @@ def chunks(count: int, size: int = BLOCK_ROWS) -> list[slice]:
 
 def select(documents: Documents, rows: np.ndarray) -> Documents:
     return documents[rows] if isinstance(documents, np.ndarray) else [documents[row] for row in rows]
+
+
+def distinct(documents: Documents) -> tuple[Documents, np.ndarray]:
+    """Each text once, and for each of the given its position among those. Vectors seldom repeat, and stay."""
+    if isinstance(documents, np.ndarray):
+        return documents, np.arange(len(documents))
+    positions = {text: position for position, text in enumerate(dict.fromkeys(documents))}
+    return list(positions), np.fromiter(map(positions.__getitem__, documents), np.int64, len(documents))

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,6 +41,7 @@ class Detector(Estimator):
     false_alarm_rate: the share of fresh normal texts that may be flagged.
     calibration: the share of the normal texts that is held out to set the threshold. With 0 there are scores only.
     seed: fixes every random choice.
+    prepare: whether markup, quoted mail and recurring passages are set aside, and a log is read by its templates.
     clean: "english" or "french", for the text cleaning of the 2024 paper.
     keep_text: whether the detector keeps its training text, which explanations quote.
     trainer: arguments for Lightning's Trainer.
@@ -81,7 +82,8 @@ class Detector(Estimator):
         workdir: a folder for training curves and checkpoints. A fit that was cut short resumes from it.
         """
         pipeline, context = fit_setup(self, workdir=None if workdir is None else Path(workdir))
-        given = pipeline.prepare(X)
+        anomalies = list(anomalies) if isinstance(anomalies, Iterator) else anomalies  # they are read twice
+        given = pipeline.fit_preparer(X, anomalies, self.prepare, self.seed)
         unlabelled, anomalies, context.corpus = (_prepared(pipeline, each) for each in (unlabelled, anomalies, corpus))
         categories = None if categories is None else Categories.of(categories, len(given))
         _check_extras(pipeline, y, categories, unlabelled, anomalies)
@@ -221,7 +223,10 @@ class Detector(Estimator):
             log.info(f"{disputed:,} of the normal texts match a known anomaly, and are taken to be anomalies.")
         return census
 
-    def _screening(self, pipeline: Pipeline, reference: ReferenceSet, unlabelled: Documents) -> Screening:
+    def _screening(self, pipeline: Pipeline, reference: ReferenceSet, unlabelled: Documents) -> Screening | None:
+        if reference.novelty_:
+            log.info("A log is judged by its templates, so adapting to a batch changes nothing.")
+            return None
         return Screening().fit(pipeline, reference, unlabelled, self.false_alarm_rate, self.seed)
 
     def _disputed(self, given: Documents) -> list[tuple[int, float]]:

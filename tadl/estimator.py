@@ -23,6 +23,7 @@ class Estimator(Component):
     false_alarm_rate: Rate = _DEFAULTS["false_alarm_rate"]
     calibration: Literal["auto"] | Share = _DEFAULTS["calibration"]
     seed: Seed = _DEFAULTS["seed"]
+    prepare: bool = True
     clean: Cleaning | None = None
     keep_text: bool = _DEFAULTS["keep_text"]
     trainer: dict[str, Any] | None = None
@@ -39,6 +40,7 @@ class Estimator(Component):
         false_alarm_rate: float = false_alarm_rate,
         calibration: Literal["auto"] | float = calibration,
         seed: int = seed,
+        prepare: bool = prepare,
         clean: Cleaning | None = None,
         keep_text: bool = keep_text,
         trainer: dict[str, Any] | None = None,
@@ -56,6 +58,7 @@ class Estimator(Component):
             "false_alarm_rate": false_alarm_rate,
             "calibration": calibration,
             "seed": seed,
+            "prepare": prepare,
             "clean": clean,
             "keep_text": keep_text,
             "trainer": trainer,

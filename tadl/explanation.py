@@ -5,7 +5,7 @@ Removing each word in turn and scoring again is occlusion (Zeiler & Fergus 2014;
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from tadl.messages import TadlError
 from tadl.models.multiview import MultiView, Views
 from tadl.pipeline import Pipeline
 from tadl.text.checks import as_texts
+from tadl.text.markup import locate
 from tadl.text.passages import Span, cut
 from tadl.text.words import WORD, words
 
@@ -28,12 +29,13 @@ MOST_SEARCHED = 50_000  # normal passages, where they must be turned into bags o
 class Explanation:
     """Why one text scores as it does.
 
-    passage: the start and end of its oddest part, which is all of a short text.
+    passage: the start and end in `text` of its oddest part, which is all of a short text but for its wrapping.
     words: how far that passage's score falls without each word, largest first.
     nearest: the most similar normal passages; none if the detector keeps no text.
     views: for the default model, each view that can raise a flag, in standard deviations of normal text.
     tokens: for DATE, each token's probability of having been replaced; for CVDD, its attention.
     view: the one of the views without which the score would fall most, as a flag's reason is chosen.
+    excerpt: the passage as it was read, without any markup.
     """
 
     text: str
@@ -44,6 +46,7 @@ class Explanation:
     views: dict[str, float] = field(default_factory=dict)
     tokens: list[tuple[str, float]] = field(default_factory=list)
     view: str | None = None
+    excerpt: str = ""
 
 
 def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
@@ -55,9 +58,11 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
         return []
     documents = pipeline.prepare(texts)
     scores = scorer.inspect_and_score(documents)
-    spans = [_oddest_passage(scorer, text) for text in texts]
-    passages = pipeline.prepare([text[start:end] for text, (start, end) in zip(texts, spans, strict=True)])
-    weights = _word_weights(scorer, cast(list[str], passages))
+    unwrapped = [*map(pipeline.preparer_.unwrap, texts)]
+    spans = [(0, len(text)) if pipeline.is_log else _oddest_passage(scorer, text) for text in unwrapped]
+    excerpts = [text[start:end] for text, (start, end) in zip(unwrapped, spans, strict=True)]
+    passages = [_start_of(template) for template in documents] if pipeline.is_log else excerpts
+    weights = _word_weights(scorer, passages)
 
     explanations = []
     with scorer.on_device():
@@ -71,12 +76,13 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
                 Explanation(
                     text=text,
                     score=float(scores.values[row]),
-                    passage=spans[row],
+                    passage=spans[row] if unwrapped[row] == text else locate(excerpts[row], text),
                     words=weights[row],
                     nearest=similar[row],
                     views={name: float(values[row]) for name, values in views.items()},
                     tokens=pipeline.model_.token_weights(batch.take(np.array([row])), tokens),
                     view=fired[row],
+                    excerpt=excerpts[row],
                 )
             )
     return explanations
@@ -98,8 +104,12 @@ def _oddest_passage(scorer: Scorer, text: str) -> Span:
     if len(offsets) <= MOST_WORDS:
         return 0, len(text)
     spans = cut(text, offsets, MOST_WORDS)
-    passages = scorer.pipeline.prepare([text[start:end] for start, end in spans])
-    return spans[scorer.score(passages, recall=False).values.argmax()]
+    return spans[scorer.score([text[start:end].strip() for start, end in spans], recall=False).values.argmax()]
+
+
+def _start_of(template: str) -> str:
+    """A template has no passages, as any part of it would be new. A stack trace says most at its start."""
+    return " ".join(template.split(" ")[:MOST_WORDS])
 
 
 def _word_weights(scorer: Scorer, passages: list[str]) -> list[list[tuple[str, float]]]:
@@ -132,7 +142,7 @@ def _nearest(normal: Batch, batch: Batch, count: int) -> list[list[str]]:
     else:
         normal = normal.take(sample_rows(len(normal), MOST_SEARCHED, seed=0))
         rows = _nearest_by_tfidf(normal.texts, batch.texts, count)
-    return [[normal.texts[row] for row in dict.fromkeys(found)] for found in rows]
+    return [list(dict.fromkeys(normal.texts[row] for row in found)) for found in rows]
 
 
 def _nearest_by_tfidf(bank: list[str], queries: list[str], count: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From what the user gives to scores: prepare, clean, cut into passages, encode, transform, score and pool."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ from tadl.storage.reuse import fit_or_reuse
 from tadl.text.categories import Categories
 from tadl.text.checks import as_texts
 from tadl.text.cleaning import Cleaning, clean
+from tadl.text.preparation import Preparer, Unwrapper, describe
 from tadl.transforms import Identity, Transform
 
 BLOCK_CHARACTERS = 4_000_000  # that are encoded together, which bounds memory where texts are long
@@ -37,6 +39,7 @@ class Pipeline(Component):
 
     clean: Cleaning | None = None
 
+    preparer_: Preparer
     encoder_: Encoder
     transform_: Transform
     model_: Model
@@ -57,6 +60,7 @@ class Pipeline(Component):
             raise TadlError(f"{name} does not read a text's vector, so no transform applies. Leave it out.")
         pipeline = cls(clean=clean)
         pipeline.encoder_, pipeline.transform_, pipeline.model_ = encoder, transform, model
+        pipeline.preparer_ = Preparer()
         return pipeline
 
     @property
@@ -87,10 +91,29 @@ class Pipeline(Component):
     def reads_text(self) -> bool:
         return self.model_.reads == "texts" or not isinstance(self.encoder_, NoEncoder)
 
-    def prepare(self, values: Any) -> Documents:
-        """Checks what the user gave, and keeps the part of each text that the model judges."""
-        documents = as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
-        return [self.model_.prepare(text) for text in documents] if isinstance(documents, list) else documents
+    @property
+    def is_log(self) -> bool:
+        """Whether its prepared texts are the templates of a log's lines."""
+        return self.preparer_.is_log
+
+    def fit_preparer(self, values: Any, anomalies: Any, unwrap: bool, seed: int) -> Documents:
+        """Learns from the normal texts what to set aside, and returns them prepared."""
+        documents, tally = self._accept(values), Counter[str]()
+        if not (unwrap and isinstance(documents, list)):
+            return documents
+        self.preparer_ = Unwrapper(timestamps=self.model_.wants_timestamps)
+        documents = self.preparer_.fit(documents, [] if anomalies is None else as_texts(anomalies), seed, tally)
+        if tally:
+            log.info(f"{describe(tally)} prepare=false reads texts as they are.")
+        return documents
+
+    def prepare(self, values: Any, tally: Counter[str] | None = None) -> Documents:
+        """Checks what the user gave, and keeps the part of each text that is judged."""
+        documents = self._accept(values)
+        return self.preparer_.prepare(documents, tally) if isinstance(documents, list) else documents
+
+    def templates(self, documents: Documents) -> Documents:
+        return [*map(self.preparer_.template, documents)] if isinstance(documents, list) else documents
 
     def normalise(self, documents: Documents) -> Documents:
         """Equal for documents that the model cannot tell apart, such as one text in two letter cases."""
@@ -167,6 +190,9 @@ class Pipeline(Component):
     def read(self, documents: Documents) -> Batch:
         """The documents' passages, as the model gets them."""
         return self._transformed(self._encode(self._cleaned(documents)))
+
+    def _accept(self, values: Any) -> Documents:
+        return as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
 
     def _cleaned(self, documents: Texts) -> Texts:
         if self.clean is None or not isinstance(documents, list):

@@ -3,6 +3,7 @@ description: >-
   Breidenstein & Labeau (2024). Classes are weighted by training size. Vectors marked D are learnt on every
   class's training text, so they are not one-class; C are learnt on the normal class; FT_Large are pretrained.
 base:
+  prepare: false
   calibration: 0
 grids:
   - &every_class

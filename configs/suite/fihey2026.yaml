@@ -3,6 +3,7 @@ description: >-
   Fihey et al. (2026), with the exact form of each detector. Data sets are averaged within a language and
   family, then languages. The encoder auto is tadl's default, with its default model, fusion.
 base:
+  prepare: false
   calibration: 0
 grids:
   - &mteb

@@ -5,6 +5,7 @@ that can be flagged must count that often in calibration. A familiar text, given
 count for less: that can only lower the false-alarm rate, however the repeats came about.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,6 @@ import pandas as pd
 
 from tadl.batch import Documents, first_rows, select
 from tadl.calibration.duplicates import near_duplicate_groups, recurs, totals
-from tadl.calibration.templates import Templates
 from tadl.calibration.verdicts import Verdicts, keys_of_forms
 from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
@@ -23,6 +23,7 @@ MOST_FILE_COPIES = 9  # of a whole file. With more, the user has given each of i
 OUTVOTING_RATIO, OUTVOTING_SHARE = 50, 0.1
 DOMINANT = 5  # times the size of the typical group, beyond which a familiar group says nothing of new text
 ENOUGH_GROUPS = 100  # to set a threshold without the help of those
+LEAST_ENTRIES = 20
 
 
 @dataclass
@@ -36,57 +37,65 @@ class Census:
     recurring: np.ndarray  # whether its template is a good part of the file, as a log's heartbeat is
     groups: np.ndarray  # equal for near-duplicates
     verdicts: Verdicts
+    is_log: bool = False  # if so, the texts are templates, and one occurrence makes each familiar
 
     @classmethod
     def of(cls, pipeline: Pipeline, given: Documents, anomalies: Documents | None = None) -> "Census":
         """The pipeline says which differences between two texts its model reads."""
         if not len(given):
             return cls.without_repeats(0)
-        text_keys = fingerprints(given)
-        distinct_of_given, rows = pd.factorize(text_keys)[0], first_rows(text_keys)
-        occurrences = np.bincount(distinct_of_given)
-        file_copies = np.gcd.reduce(occurrences)
+        text_keys, is_log = fingerprints(given), pipeline.is_log
+        distinct_of_given = _enough_entries(text_keys) if is_log else pd.factorize(text_keys)[0]
+        rows, occurrences = first_rows(distinct_of_given), np.bincount(distinct_of_given)
+        file_copies = 1 if is_log else np.gcd.reduce(occurrences)
         counts, distinct = occurrences // file_copies, select(given, rows)
 
-        templates = Templates(timestamps=pipeline.model_.wants_timestamps).fit(distinct, counts)
-        template_keys = templates.keys(distinct)
+        template_keys = fingerprints(pipeline.templates(distinct))
         support = totals(template_keys, counts if file_copies <= MOST_FILE_COPIES else occurrences)
         normalised = pipeline.normalise(distinct)
         anomalous_keys, is_normal = np.empty(0, np.int64), np.ones(len(rows), bool)
         if anomalies is not None:
-            their_templates, form_keys = templates.keys(anomalies), keys_of_forms(normalised)
+            their_templates, form_keys = fingerprints(pipeline.templates(anomalies)), keys_of_forms(normalised)
             bad_templates = _condemned(their_templates, template_keys, counts)
             bad_forms = _condemned(keys_of_forms(pipeline.normalise(anomalies)), form_keys, counts)
             anomalous_keys = np.concatenate([fingerprints(anomalies), bad_templates, bad_forms])
             is_normal &= ~np.isin([text_keys[rows], template_keys, form_keys], anomalous_keys).any(0)
-            support[np.isin(template_keys, their_templates)] = 0
+            if not is_log:
+                support[np.isin(template_keys, their_templates)] = 0
 
         entry_of_distinct = np.where(is_normal, is_normal.cumsum() - 1, -1)
         rows, counts, support, template_keys = (each[is_normal] for each in (rows, counts, support, template_keys))
+        if is_log:  # templates that differ in one word are two kinds of line, and no near copies
+            groups = pd.factorize(template_keys)[0] if len(set(template_keys)) > 1 else np.arange(len(rows))
+        else:
+            groups = near_duplicate_groups(select(normalised, np.flatnonzero(is_normal)), counts)
         return cls(
             rows=rows,
             entries=entry_of_distinct[distinct_of_given],
             counts=counts,
             support=support,
             recurring=recurs(support, counts.sum()),
-            groups=near_duplicate_groups(select(normalised, np.flatnonzero(is_normal)), counts),
-            verdicts=Verdicts.of(templates, template_keys[support >= FAMILIAR], anomalous_keys),
+            groups=groups,
+            verdicts=Verdicts.of(template_keys[is_log | (support >= FAMILIAR)], anomalous_keys),
+            is_log=is_log,
         )
 
     @classmethod
     def without_repeats(cls, size: int) -> "Census":
         """Takes every row for a text of its own, as the papers do."""
         rows, ones, nothing = np.arange(size), np.ones(size, int), np.empty(0, np.int64)
-        verdicts = Verdicts.of(Templates().fit([], nothing), nothing, nothing)
+        verdicts = Verdicts.of(nothing, nothing)
         return cls(rows, rows, ones, ones, np.zeros(size, bool), rows, verdicts)
 
     @property
     def is_familiar(self) -> np.ndarray:
-        return self.support >= FAMILIAR
+        return self.is_log | (self.support >= FAMILIAR)
 
     @property
     def is_sure(self) -> np.ndarray:
         """Which texts recur word for word so often that fresh text is sure to bring them back."""
+        if self.is_log:
+            return self.support > 1  # and so is known even with one of its lines left out
         return self.recurring & recurs(self.counts, self.counts.sum())
 
     @property
@@ -109,6 +118,14 @@ class Census:
         if np.count_nonzero(~is_dominant[leaders]) >= max(least_groups, ENOUGH_GROUPS):
             as_new[is_dominant] = 0
         return as_new, np.where(stays_familiar, 0, self.counts - as_new)
+
+
+def _enough_entries(keys: np.ndarray) -> np.ndarray:
+    """A log may have a single template, and a model needs several texts. Its lines then make up a few entries."""
+    templates = pd.factorize(keys)[0]
+    copies = math.ceil(LEAST_ENTRIES / (templates.max() + 1))
+    turns = pd.Series(templates).groupby(templates).cumcount().to_numpy() % copies
+    return pd.factorize(templates * copies + turns)[0]
 
 
 def _condemned(their_keys: np.ndarray, normal_keys: np.ndarray, counts: np.ndarray) -> np.ndarray:

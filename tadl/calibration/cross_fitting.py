@@ -9,6 +9,7 @@ from tadl.batch import Documents, sample_rows, select
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import rescaled
 from tadl.calibration.holdout import POOLING_SAMPLE
+from tadl.calibration.novelty import KNOWN
 from tadl.calibration.scorer import Scorer
 from tadl.component import Context
 from tadl.messages import NotKnown, quiet
@@ -62,6 +63,9 @@ def training_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     reference, census = scorer.reference, scorer.reference.census
     if not len(census.entries):
         raise NotKnown("A detector saved by tadl 0.1.0 has no scores of its training texts. Fit it again.")
+    if reference.novelty_:  # a line that was not held out is of a known template
+        scores = np.nan_to_num(reference.unseen_scores_, nan=KNOWN)
+        return np.where(census.is_disputed, scorer.settled_scores()[1], scores[census.entries])
     if np.isnan(reference.unseen_scores_).any():
         with scorer.on_device(), quiet("tadl"):  # each further fit would repeat the first one's notes
             reference.unseen_scores_ = _all_unseen_scores(scorer, inputs)

@@ -24,20 +24,20 @@ def totals(keys: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
     return np.bincount(codes, counts)[codes]
 
 
-def recurs(occurrences: np.ndarray, total: int) -> np.ndarray:
+def recurs(occurrences: np.ndarray, total: int, share: float = RECURRING_SHARE) -> np.ndarray:
     """Which occur so often, among `total` texts, that fresh text is sure to bring more."""
-    return occurrences >= max(RECURRING_TEXTS, RECURRING_SHARE * total)
+    return occurrences >= max(RECURRING_TEXTS, share * total)
 
 
-def near_duplicate_groups(documents: Documents, counts: np.ndarray) -> np.ndarray:
+def near_duplicate_groups(documents: Documents, counts: np.ndarray, share: float = RECURRING_SHARE) -> np.ndarray:
     """A number for each distinct document, equal for near-duplicates. `counts` are their occurrences.
 
-    A group that recurs will have members in fresh text too, so its texts each stand for themselves.
+    A group that is this `share` of them will have members in fresh text too, so its texts each stand for themselves.
     """
     if isinstance(documents, np.ndarray) or not documents:
         return np.arange(len(documents))
     groups = connected_components(_links(_word_sets(documents)), directed=False)[1].astype(np.int64)
-    is_recurring = recurs(totals(groups, counts), counts.sum())
+    is_recurring = recurs(totals(groups, counts), counts.sum(), share)
     own_groups = len(groups) + np.arange(len(groups))
     return np.where(is_recurring, own_groups, groups)
 

@@ -10,6 +10,8 @@ from tadl.batch import first_rows, sample_rows
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import texts_needed, too_few
 from tadl.calibration.duplicates import totals
+from tadl.calibration.novelty import telling_counts
+from tadl.messages import TadlError
 from tadl.pipeline import Pipeline
 
 # The automatic hold-out is one group in five up to a thousand of them, and one in twenty once that is more.
@@ -35,6 +37,8 @@ def plan_hold_out(
 ) -> HoldOut:
     leave_one_out = calibration == "auto" and pipeline.can_leave_out
     least_groups = _least_groups(calibration, rate, leave_one_out)
+    if census.is_log:
+        return _hold_out_lines(census, calibration, leave_one_out, least_groups, rate, seed)
     as_new, as_copies = _weights(census, least_groups, rate)
     everything, groups = np.arange(len(census.rows)), census.groups
     if not calibration:
@@ -61,6 +65,23 @@ def plan_hold_out(
 
     copies = draw(groups, as_copies, math.ceil(as_copies.sum() * len(drawn) / as_new.sum()), seed + 1)
     return HoldOut(training, scored, drawn, copies, leave_one_out, (as_new + as_copies)[training])
+
+
+def _hold_out_lines(
+    census: Census, calibration: Literal["auto"] | float, leave_one_out: bool, least_lines: int, rate: float, seed: int
+) -> HoldOut:
+    """Each line of a log counts. Only one whose template occurs once would be new if it were left out."""
+    weights, everything = telling_counts(census, least_lines), np.arange(len(census.rows))
+    if (lines := int(weights.sum())) < least_lines:
+        raise TadlError(f"A false_alarm_rate of {rate:g} needs {least_lines:,} lines, not {lines:,}. Fit on more.")
+    if leave_one_out:
+        drawn = draw(census.groups, weights, min(lines, max(MOST_HELD_OUT, least_lines)), seed)
+        scored = np.union1d(drawn, sample_rows(len(everything), AMPLE, seed))
+        return HoldOut(everything, scored, drawn, everything[:0], True, weights)
+    draws = _automatic_size(lines, rate) if calibration == "auto" else round(calibration * lines)
+    drawn = draw(census.groups, weights, draws, seed)
+    training = np.flatnonzero(census.is_sure | ~np.isin(everything, drawn))
+    return HoldOut(training, np.unique(drawn), drawn, everything[:0], False, weights[training])
 
 
 def _least_groups(calibration: Literal["auto"] | float, rate: float, leave_one_out: bool) -> int:

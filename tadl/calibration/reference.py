@@ -11,6 +11,7 @@ from tadl.batch import Batch, Documents, first_rows, select
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import ROUNDING
 from tadl.calibration.holdout import HoldOut
+from tadl.calibration.novelty import KNOWN, Novelty
 from tadl.component import Component
 from tadl.pipeline import Pipeline
 
@@ -26,6 +27,7 @@ class ReferenceSet(Component):
     weights_: np.ndarray  # how many normal texts each training document stands for
     unseen_scores_: np.ndarray  # each entry's score from a fit that did not see it; NaN where there is none yet
     scores_: np.ndarray  # rising scores that set the threshold; none with calibration=0
+    novelty_: Novelty | None  # for a log
 
     @classmethod
     def of(
@@ -42,7 +44,13 @@ class ReferenceSet(Component):
         reference.census_, reference.passages_ = vars(census), vars(passages)
         reference.training_, reference.weights_ = hold_out.training, hold_out.weights
         reference.unseen_scores_, reference.scores_ = np.full(len(census.rows), np.nan), np.empty(0)
-        if len(hold_out.drawn):
+        reference.novelty_ = Novelty().fit(scores) if census.is_log else None
+        if novelty := reference.novelty_:
+            templates = select(given, census.rows[hold_out.scored])
+            reference.unseen_scores_[hold_out.scored] = novelty.of_new(templates, scores).values
+            reference.unseen_scores_[census.is_sure] = KNOWN
+            reference.scores_ = np.sort(reference.unseen_scores_[hold_out.drawn])
+        elif len(hold_out.drawn):
             reference.unseen_scores_[hold_out.scored] = scores
             copy_scores = pipeline.score(select(given, census.rows[hold_out.copies])).values
             reference.scores_ = reference._threshold_scores(hold_out.drawn, copy_scores)
@@ -61,7 +69,7 @@ class ReferenceSet(Component):
         census, scores = self.census, self.unseen_scores_
         scored = np.flatnonzero(~np.isnan(scores))
         by_score = scored[np.argsort(-scores[scored], kind="stable")]
-        not_recurring = by_score[~census.recurring[by_score]]
+        not_recurring = by_score[~(census.recurring | census.is_sure)[by_score]]
         one_per_group = not_recurring[first_rows(census.groups[not_recurring])]
         listed = one_per_group[: min(MOST_SUSPECTS, math.ceil(SUSPECT_SHARE * len(scored)))]
         return list(zip(census.rows[listed].tolist(), scores[listed].tolist(), strict=True))

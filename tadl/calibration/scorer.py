@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadl.batch import Documents, Scores
+from tadl.batch import Documents, Scores, distinct
 from tadl.calibration.conformal import Calibration
 from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.screening import Screening
@@ -28,19 +28,22 @@ class Scorer:
 
     def inspect_and_score(self, documents: Documents) -> Scores:
         """For the user's own texts, as against variants of them: it also warns of those that cannot be read."""
-        self.pipeline.inspect(documents)
+        self.pipeline.inspect(distinct(documents)[0] if self.pipeline.is_log else documents)
         return self.score(documents)
 
     def score(self, documents: Documents, recall: bool = True) -> Scores:
         """Without `recall`, a text of the adapted batch is scored as a later one is, and so as its variants are."""
+        documents, rows = distinct(documents)
         with self.on_device():
-            if self.screening:
+            if novelty := self.reference.novelty_:
+                scores = novelty.score(self.pipeline, documents, self.reference.census.verdicts.normal_)
+            elif self.screening:
                 scores = (self.screening.score if recall else self.screening.score_later)(self.pipeline, documents)
             else:
                 scores = self.pipeline.score(documents)
-        if not self.is_calibrated:
-            return scores
-        return self.reference.census.verdicts.overrule(self.pipeline, documents, scores, self.settled_scores)
+        if self.is_calibrated:
+            scores = self.reference.census.verdicts.overrule(self.pipeline, documents, scores, self.settled_scores)
+        return scores.take(rows)
 
     @property
     def is_calibrated(self) -> bool:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from tadl.batch import Documents, Scores
-from tadl.calibration.templates import Templates
 from tadl.component import Component
 from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
@@ -20,14 +19,13 @@ def keys_of_forms(normalised: Documents) -> np.ndarray:
 
 
 class Verdicts(Component):
-    templates_: Templates
     normal_: np.ndarray  # template keys
     anomalous_: np.ndarray  # keys of templates and forms, and the fingerprints of the known anomalies themselves
 
     @classmethod
-    def of(cls, templates: Templates, normal: np.ndarray, anomalous: np.ndarray) -> "Verdicts":
+    def of(cls, normal: np.ndarray, anomalous: np.ndarray) -> "Verdicts":
         verdicts = cls()
-        verdicts.templates_, verdicts.normal_, verdicts.anomalous_ = templates, np.unique(normal), np.unique(anomalous)
+        verdicts.normal_, verdicts.anomalous_ = np.unique(normal), np.unique(anomalous)
         return verdicts
 
     def overrule(
@@ -37,7 +35,7 @@ class Verdicts(Component):
         if not len(self.normal_) and not len(self.anomalous_):
             return scores
         ordinary, extreme = bounds()
-        keys = self.templates_.keys(documents)
+        keys = fingerprints(pipeline.templates(documents))
         values = np.where(np.isin(keys, self.normal_), np.minimum(scores.values, ordinary), scores.values)
         if not len(self.anomalous_):
             return replace(scores, values=values)

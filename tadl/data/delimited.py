@@ -42,6 +42,17 @@ def rows(path: Path, encoding: str, separator: str, quoted: bool | None) -> Iter
         yield row if source[0].strip() else []
 
 
+def cells(record: str, separator: str, quoted: bool | None) -> Row:
+    """Of one record of a stream."""
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+    return record.split(separator) if quoted is False else next(csv.reader([record], delimiter=separator))
+
+
+def ends_in_quote(record: str, separator: str) -> bool:
+    """Whether a further line would go into its last cell."""
+    return '"' in record and len(list(csv.reader([record + "\n", "more"], delimiter=separator))) == 1
+
+
 def is_well_quoted(path: Path, encoding: str, separator: str) -> bool:
     """Whether the quotes are as a CSV writer leaves them: each cell that has one is enclosed, and it is doubled."""
     has_bare_quote = spans_lines = False

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from tadl.data.layout import TEXT_NAMES, Row, distinct_names, holds_name
-from tadl.data.lines import MAX_LINE, encoding_of, lines
+from tadl.data.lines import lines
 from tadl.messages import TadlError
-from tadl.text.checks import MAX_CHARACTERS
+from tadl.text.records import is_chat
 
 MAX_UNPACKED = 4 * 2**30  # bytes of a workbook, or of one row group of a Parquet file
 MAX_EXPANSION = 1000  # times its size on disk
@@ -55,7 +55,9 @@ def _unwrapped(path: Path, document: Any, line_by_line: bool) -> list[Any]:
     plain = [key for key in document if key not in nested]
     arrays = [value for value in nested.values() if isinstance(value, list)]
     tables = [array for array in arrays if isinstance(array[0], dict) and holds_name([*array[0]], TEXT_NAMES)]
-    if not nested or (line_by_line and plain) or (not tables and holds_name(plain, TEXT_NAMES)):
+    if not nested or (line_by_line and (plain or any(map(is_chat, arrays)))):
+        return [document]
+    if not tables and holds_name(plain, TEXT_NAMES):
         return [document]
     if len(tables) == 1 or (len(arrays) == 1 and (isinstance(arrays[0][0], dict) or _is_all_there_is(document, plain))):
         return (tables or arrays)[0]
@@ -145,23 +147,6 @@ def _with_zeros(cell: Any) -> Any:
     """A number shown as 007 stays so."""
     padded = type(cell.value) is int and len(cell.number_format) > 1 and not cell.number_format.strip("0")
     return str(cell.value).zfill(len(cell.number_format)) if padded else cell.value
-
-
-def files(folder: Path, encoding: str | None) -> Iterator[Row]:
-    """A row for each visible file: its path, the subfolder that it is in, and its text."""
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder)
-        if not path.is_file() or any(part.startswith(".") for part in name.parts) or name.name in _LITTER:
-            continue
-        if path.stat().st_size > MAX_LINE:
-            raise TadlError(f"{path} is over {MAX_CHARACTERS:,} characters. Split it, or move it away.")
-        text = "".join(lines(path, encoding or encoding_of(path)))
-        if "\0" in text or text.startswith("%PDF"):
-            raise TadlError(f"{path} is not a text file. Move it out of the folder.")
-        yield [name.as_posix(), name.parts[0] if len(name.parts) > 1 else "", text]
-
-
-_LITTER = ("Thumbs.db", "desktop.ini")
 
 
 def matrix(path: Path) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from tadl.messages import TadlError, excerpt
 Row = list[Any]
 TEXT_NAMES = {
     *("text", "texts", "body", "message", "content", "description", "comment", "comments", "review", "sentence"),
-    *("document", "msg", "tweet", "utterance", "details", "vector", "embedding"),
+    *("document", "msg", "tweet", "utterance", "details", "vector", "embedding", "messages", "conversations"),
     *("texte", "texto", "testo", "nachricht", "beschreibung", "mensaje"),
 }
 

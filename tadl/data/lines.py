@@ -1,5 +1,6 @@
 """The lines of a text file."""
 
+import io
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import chardet
 
+from tadl.data.packed import opened
 from tadl.messages import TadlError
 from tadl.text.checks import MAX_CHARACTERS
 
@@ -22,7 +24,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]+")  # how surrogateescape keeps bytes t
 
 
 def encoding_of(path: Path) -> str:
-    with path.open("rb") as file:
+    with opened(path) as file:
         start = file.read(DETECTED_BYTES)
     found = chardet.detect(start, max_bytes=DETECTED_BYTES, include_encodings=ENCODINGS)["encoding"]
     if found is None or found == "ascii":
@@ -34,7 +36,7 @@ def encoding_of(path: Path) -> str:
 
 def lines(path: Path, encoding: str, longest: int = MAX_LINE) -> Iterator[str]:
     try:
-        with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+        with opened(path) as binary, io.TextIOWrapper(binary, encoding, "surrogateescape", newline="") as file:
             for number, line in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
                 if len(line) > longest:
                     raise TadlError(f"Line {number} of {path} is over {longest:,} characters. Split it.")

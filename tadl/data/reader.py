@@ -7,7 +7,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
@@ -17,19 +17,22 @@ from typing import Any
 from pydantic import PositiveInt
 
 from tadl.component import checked
-from tadl.data import delimited, formats
+from tadl.data import delimited, folders, formats, mail, packed, traces
 from tadl.data.delimited import NO_SEPARATOR
 from tadl.data.formats import head
-from tadl.data.layout import Row, filled, find_text, fold, holds_name
+from tadl.data.layout import Row, filled, fold, holds_name
 from tadl.data.lines import encoding_of, lines
+from tadl.data.selection import PLAIN_LINE, WHOLE, choose_text, names_in
 from tadl.data.table import Layout, Table, reading, with_header
 from tadl.messages import TadlError, excerpt, log, unknown
+from tadl.text.records import is_log_record, parsed
 
 SAMPLED_RECORDS = 1000  # that show which column holds the text
 SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 5000  # that show the separator, and how much of each is read
 HEADER_LINES, SHEET_ROWS = 10, 30  # in which a header is looked for, as titles may stand above it
 _WORKBOOKS = {"xlsx", "xlsm", "xls", "xlsb", "ods"}
-_UNREADABLE = {"gz", "zip", "bz2", "xz", "zst", "7z", "pdf", "doc", "docx", "pkl", "numbers"}
+_UNREADABLE = {"zip", "tar", "tgz", "zst", "7z", "pdf", "doc", "docx", "pkl", "numbers", "msg", "pst"}
+_BINARY = {"npy", "parquet", "pq", *_WORKBOOKS}
 _PROSE_PUNCTUATION = re.compile(r"\w, \w+ \w+ \w")
 _SEPARATORS = re.compile(r"[,;\t|]")
 
@@ -43,12 +46,7 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     path = path_of(data)
     if not path.exists():
         raise TadlError(f"There is no file or folder {path}. Check the path.")
-    labels = [data[key] for key in ("label_column", "category_column") if data[key]]
-    layout = Layout(
-        header=checked("data.header", data["header"], PositiveInt if type(data["header"]) is int else bool | None),
-        named={fold(name) for name in (data["text_column"], *labels) if name},
-        known={fold(likely)} if likely else set(),
-    )
+    layout, labels = layout_of(data, likely), _labels(data)
     with reading(path):
         table = _open(path, data, layout)
     if table.titles:
@@ -56,19 +54,35 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     sample = head(table.rows(), SAMPLED_RECORDS)
     if not sample:
         raise TadlError(f"{path} holds no records. Give a file with a text in each row.")
-    chosen = data["text_column"] or (likely if likely and fold(likely) in map(fold, table.columns) else None)
-    table.text = table.column(chosen) if chosen else find_text(path, table.columns, sample, labels)
+    choose_text(table, data["text_column"], likely, sample, labels)
     if len(table.columns) > 1 and not data["text_column"]:
-        log.info(f"Text column of {path.name}: {excerpt(table.columns[table.text])}")
+        what = "each record's time, level, message and outcome" if table.text_column == WHOLE else table.text_column
+        log.info(f"Text column of {path.name}: {excerpt(what)}")
     return table
 
 
+def layout_of(data: dict[str, Any], likely: str | None) -> Layout:
+    return Layout(
+        header=checked("data.header", data["header"], PositiveInt if type(data["header"]) is int else bool | None),
+        named={*map(fold, [*names_in(data["text_column"]), *_labels(data)])},
+        known={*map(fold, names_in(likely))},
+    )
+
+
+def _labels(data: dict[str, Any]) -> list[str]:
+    return [data[key] for key in ("label_column", "category_column") if data[key]]
+
+
 def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:
-    kind = data["format"] or path.suffix.lower().lstrip(".")
     if path.is_dir():
-        return Table(path, ["file", "folder", "text"], lambda: formats.files(path, data["encoding"]))
-    if kind in _UNREADABLE:
-        raise TadlError(f"tadl does not read .{kind} files. Unpack {path.name}, or export its text as CSV.")
+        return folders.table_of(path, data["format"], data["encoding"])
+    kind = data["format"] or packed.inner_name(path).suffix.lower().lstrip(".")
+    if kind in _UNREADABLE or (kind in _BINARY and packed.is_packed(path)):
+        ending = "".join(path.suffixes[-1 - packed.is_packed(path) :])
+        raise TadlError(f"tadl does not read {ending} files. Unpack {path.name}, or export its text as CSV.")
+    packed.require_modest(path)
+    if kind in mail.KINDS or (not data["format"] and kind not in ("csv", "tsv") and mail.holds_mail(path)):
+        return Table(path, mail.COLUMNS, partial(mail.rows, path), text_column=mail.TEXT)
     if kind == "npy":
         return Table(path, ["vector"], lambda: formats.matrix(path))
     if kind in ("parquet", "pq"):
@@ -86,21 +100,38 @@ def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:
         if is_json
         else [line[:SNIFFED_CHARACTERS] for line in head(filter(str.strip, lines(path, encoding)), SNIFFED_LINES)]
     )
-    if is_json or (not kind and "".join(start).lstrip().startswith('{"')):
-        records = partial(formats.json_records, path, encoding, line_by_line=kind in ("jsonl", "ndjson"))
-        keys = list({key: None for record in records() for key in record})
-        return Table(path, keys, lambda: ([*map(record.get, keys)] for record in records()))
-    if kind in ("csv", "tsv") or (kind != "lines" and _starts_with_header(start, data, layout)):
+    if is_json:
+        return _from_objects(path, partial(formats.json_records, path, encoding, line_by_line=kind != "json"), False)
+    if kind not in ("csv", "tsv", "lines") and 2 * sum(line.startswith('{"') for line in start) > len(start):
+        return _from_objects(path, partial(_json_log, path, encoding), True)
+    if not kind and "".join(start).lstrip().startswith('{"'):
+        return _from_objects(path, partial(formats.json_records, path, encoding, line_by_line=False), False)
+    if kind in ("csv", "tsv") or (kind != "lines" and starts_with_header(start, data, layout)):
         return _delimited(path, encoding, data, layout, start)
 
     def texts() -> Iterator[Row]:
-        filled_lines = filter(str.strip, lines(path, encoding))
-        return ([line.rstrip("\r\n")] for line in islice(filled_lines, int(layout.header or 0), None))
+        filled_lines = islice(filter(str.strip, lines(path, encoding)), int(layout.header or 0), None)
+        if kind == "lines":
+            return ([line.rstrip("\r\n")] for line in filled_lines)
+        return ([record] for record in traces.records(filled_lines))
 
     return Table(path, ["text"], texts)
 
 
-def _starts_with_header(start: list[str], data: dict[str, Any], layout: Layout) -> bool:
+def _from_objects(path: Path, objects: Callable[[], Iterator[dict[str, Any]]], may_be_log: bool) -> Table:
+    keys = list({key: None for record in objects() for key in record})
+    first = head(objects(), SNIFFED_LINES)
+    is_log = 2 * sum(is_log_record(record, surely=not may_be_log) for record in first) > len(first)
+    return Table(path, keys, lambda: ([*map(each.get, keys)] for each in objects()), text_column=WHOLE * is_log)
+
+
+def _json_log(path: Path, encoding: str) -> Iterator[dict[str, Any]]:
+    """A program that logs in JSON still prints a banner or a crash as plain lines."""
+    for text in traces.records(lines(path, encoding)):
+        yield record if isinstance(record := parsed(text.strip()), dict) else {PLAIN_LINE: text}
+
+
+def starts_with_header(start: list[str], data: dict[str, Any], layout: Layout) -> bool:
     """Whether a file whose name does not say so is a table. If not, each line is a text."""
     if layout.header or data["separator"] or layout.named - {"text"}:
         return True
@@ -127,7 +158,7 @@ def _delimited(path: Path, encoding: str, data: dict[str, Any], layout: Layout, 
     headers = _header_lines(start, layout)  # which show the separator best
     separator = (data["separator"] or delimited.sniff_separator(headers[:1] or start)).replace("\\t", "\t")
     # Outside a CSV file, a quote that joins lines of one column is more likely stray, and gets a question.
-    one_column = NO_SEPARATOR if (data["format"] or path.suffix.lower()[1:]) in ("csv", "") else "\t"
+    one_column = NO_SEPARATOR if (data["format"] or packed.inner_name(path).suffix.lower()[1:]) in ("csv", "") else "\t"
     if len(separator) != 1:
         raise TadlError(f"data.separator={separator} is not one character.")
 

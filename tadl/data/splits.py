@@ -62,7 +62,7 @@ def read_rows(data: dict[str, Any], likely: str | None = None) -> tuple[pd.DataF
             rows = rows[rows[column] != ""]
     if rows.empty:
         raise TadlError(f"{table.path} has no record with a text. Check data.text_column.")
-    return rows, table.columns[table.text]
+    return rows, table.text_column
 
 
 def _cell(row: Row, column: int | None, otherwise: str) -> str:

@@ -13,7 +13,7 @@ from tadl.data.formats import head
 from tadl.data.header import find_header
 from tadl.data.layout import TEXT_NAMES, Row, as_text, filled, fold, width
 from tadl.messages import TadlError, excerpt, unknown
-from tadl.text.checks import MAX_CHARACTERS
+from tadl.text.checks import MAX_CHARACTERS, too_long
 
 
 @dataclass
@@ -24,26 +24,27 @@ class Table:
     schema: Any = None  # of a Parquet file
     has_header: bool = True
     titles: int = 0  # rows above the header
-    text: int = 0  # the text column
+    text_column: str = ""  # as data.text_column would name it
+    text_of: Callable[[Row], str] = str
 
     def rows(self) -> Iterator[Row]:
         """The records, from the start."""
-        characters = 0
+        characters, count = 0, len(self.columns)
         with reading(self.path):
             for number, row in enumerate(self.source(), 1):
-                if filled(row[len(self.columns) :]):
+                if len(row) > count and filled(row[count:]):
                     raise TadlError(
                         f"Record {number} of {self.path} ({excerpt(' '.join(map(as_text, row)), 50)}) has more "
                         f"cells than the header's {len(self.columns)}. Put quotes round texts that hold the separator."
                     )
-                lengths = [len(cell) for cell in row if isinstance(cell, str)]
-                if max(lengths, default=0) > MAX_CHARACTERS:
-                    raise TadlError(f"Record {number} of {self.path} is over {MAX_CHARACTERS:,} characters. Split it.")
-                formats.require_few_cells(self.path, characters := characters + sum(lengths))
-                yield row[: len(self.columns)] + [None] * (len(self.columns) - len(row))
-
-    def text_of(self, row: Row) -> str:
-        return as_text(row[self.text]).strip()
+                for cell in row:
+                    if isinstance(cell, str):
+                        characters += len(cell)
+                        if len(cell) > MAX_CHARACTERS:
+                            raise too_long(f"Record {number} of {self.path}")
+                if characters > formats.HARMLESS_CELLS:
+                    formats.require_few_cells(self.path, characters)
+                yield row if len(row) == count else row[:count] + [None] * (count - len(row))
 
     def column(self, name: str) -> int:
         exact = [position for position, column in enumerate(self.columns) if column == name]

@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from tadl.data.layout import Row, as_text, distinct_names
 from tadl.messages import TadlError
@@ -20,10 +20,13 @@ ROW_GROUP = 10_000  # rows of a Parquet file that are written at once
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"\s*([-+]?[\d.,]*\d([eE][-+]?\d+)?%?|-*)\s*")  # a number, or a dash for "none"
+_TO_JSON = json.JSONEncoder(ensure_ascii=False, default=as_text).encode
 
 
 def defuse(cell: Any) -> str:
     """An apostrophe before what a spreadsheet would run as a formula."""
+    if cell is None or type(cell) is int:
+        return "" if cell is None else str(cell)
     text = as_text(cell) if not isinstance(cell, float) or cell != cell else repr(float(cell))
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
@@ -41,19 +44,24 @@ def write_rows(path: Path, columns: list[str], rows: Iterable[Row], types: list[
     elif suffix == ".parquet":
         _write_parquet(path, distinct_names(columns), rows, types or [None] * len(columns))
     elif suffix == ".jsonl":
-        _write_json_lines(path, distinct_names(columns), rows)
+        with path.open("wb") as binary:
+            write_json_lines(binary, columns, rows)
     else:
         with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
             writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
             writer.writerows(map(defuse, row) for row in chain([columns], rows))
 
 
-def _write_json_lines(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
+def write_json_lines(file: BinaryIO, columns: list[str], rows: Iterable[Row]) -> None:
+    names = distinct_names(columns)
+    file.writelines(json_line(names, row) for row in rows)
+    file.flush()
+
+
+def json_line(names: list[str], row: Row) -> bytes:
+    cells = [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
     # Half of a cut emoji cannot be UTF-8. Its backslash form is also JSON's own escape for it.
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        for row in rows:
-            cells = (None if isinstance(cell, float) and math.isnan(cell) else cell for cell in row)
-            file.write(json.dumps(dict(zip(columns, cells, strict=True)), ensure_ascii=False, default=as_text) + "\n")
+    return _TO_JSON(dict(zip(names, cells, strict=True))).encode(errors="backslashreplace") + b"\n"
 
 
 def _write_workbook(path: Path, columns: list[str], rows: Iterable[Row]) -> None:

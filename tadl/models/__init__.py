@@ -45,10 +45,6 @@ class Model(Component):
         """`score_left_out`, with reasons."""
         return Scores.of(self.score_left_out(batch, rows), self.reason)
 
-    def prepare(self, text: str) -> str:
-        """The part of a text that is judged."""
-        return text
-
     def normalise(self, passage: str) -> str:
         """The form in which the encoder gets a passage. The batch keeps the passage as it was."""
         return passage
@@ -64,7 +60,7 @@ class Model(Component):
 
     @property
     def wants_timestamps(self) -> bool:
-        """Whether the user has asked for timestamps to count, so that a template must not pass over them."""
+        """Whether the user has asked for timestamps to count, so that they must not be set aside."""
         return False
 
     @property

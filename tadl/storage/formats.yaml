@@ -89,6 +89,7 @@
 2:
   Allowance: {settings: {weight: 1.0}}
   Centre: {settings: {weight: 0.3}}
+  Detector: {settings: {prepare: true}}
   Doubt: {settings: {weight: 1.1}}
   Form: {settings: {weight: 0.2, margin: 1.0}}
   Fusion:
@@ -109,6 +110,6 @@
   Passage: {settings: {weight: 1.0, margin: 2.0}}
   Sparsity: {settings: {weight: 0.15}}
   Syntax: {settings: {weight: 0.15}}
-  Templates: {settings: {timestamps: false}}
   Transformer: {settings: {prompt: null}}
+  Unwrapper: {settings: {timestamps: false}}
   Wording: {settings: {weight: 0.4}}

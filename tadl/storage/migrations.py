@@ -77,12 +77,7 @@ def _new(name: str, settings: dict[str, Any], state: dict[str, Any]) -> Saved:
 def _detector_1_to_2(saved: Saved) -> None:
     """Format 1 had no reference set: it knew exact repeats, and counted each group of near-duplicates once."""
     nothing = np.empty(0, np.int64)
-    no_slots = {"fixed_": nothing, "slots_": nothing.reshape(0, 4), "usual_": nothing}
-    verdicts = {
-        "templates_": _new("Templates", {"timestamps": True}, no_slots),
-        "normal_": saved.state.pop("recurring_"),
-        "anomalous_": nothing,
-    }
+    verdicts = {"normal_": saved.state.pop("recurring_"), "anomalous_": nothing}
     passages = saved.state["pipeline_"].state.pop("normal_")
     passages["groups"] = passages.pop("families")
     groups = passages["groups"][np.unique(passages["documents"], return_index=True)[1]]
@@ -98,6 +93,7 @@ def _detector_1_to_2(saved: Saved) -> None:
         "weights_": 1 / group_sizes[group_numbers],
         "unseen_scores_": np.full(len(groups), np.nan),
         "scores_": saved.state["reference_"],
+        "novelty_": None,
     }
     saved.state["reference_"] = _new("ReferenceSet", {}, reference)
     if screening := saved.state["screening_"]:
@@ -144,6 +140,10 @@ def _linear_learner(mean: np.ndarray, slopes: np.ndarray) -> Saved:
 
 
 def _pipeline_1_to_2(saved: Saved) -> None:
+    """Of the models, only the default set anything aside."""
+    model = saved.state["model_"]
+    skips_timestamps = "Fusion" in _lineage(model.cls) and not model.settings["timestamps"]
+    saved.state["preparer_"] = _new("WithoutTimestamps" if skips_timestamps else "Preparer", {}, {})
     saved.state["categories_"] = []
 
 

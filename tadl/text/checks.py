@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tadl.messages import TadlError
+from tadl.text.records import is_chat, said
 
 MAX_CHARACTERS = 2_000_000  # of one text; a long novel has fewer
 
@@ -21,12 +22,18 @@ def as_texts(values: Any) -> list[str]:
         values = table[:, 0]
     texts = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
     for position, text in enumerate(texts):
+        if not isinstance(text, str) and (isinstance(text, dict) or is_chat(text)):
+            text = texts[position] = said(text) or text
         if not isinstance(text, str) or not text.strip():
             problem = "blank" if isinstance(text, str) else f"missing or not a string ({type(text).__name__})"
             raise TadlError(f"The text at position {position} is {problem}. Remove it or fill it in.")
         if len(text) > MAX_CHARACTERS:
-            raise TadlError(f"The text at position {position} is over {MAX_CHARACTERS:,} characters. Split it.")
+            raise too_long(f"The text at position {position}")
     return [canonical(str(text)) for text in texts]
+
+
+def too_long(place: str) -> TadlError:
+    return TadlError(f"{place} is over {MAX_CHARACTERS:,} characters. Split it.")
 
 
 def canonical(text: str) -> str:

@@ -8,12 +8,12 @@ from tadl.batch import chunks
 from tadl.calibration.assessment import Assessment
 from tadl.calibration.scorer import Scorer
 from tadl.explanation import Explanation, explain
+from tadl.grouping import Group
 from tadl.messages import printable, progress
+from tadl.text.checks import canonical
 from tadl.text.words import WORD
-from tadl.web.groups import similar_flags
 from tadl.web.pages import fill
 
-LEAST_SHOWN, UNFLAGGED_SHOWN = 20, 5  # texts in all, and those just below the threshold
 EXPLAINED, EXPLAINED_AT_ONCE = 100, 20  # each costs a scoring for every word
 NEAREST_SHOWN = 3
 MOST_MARKS, WEAKEST_MARK = 6, 0.25  # words in a text, and the least weight beside the strongest word's
@@ -24,53 +24,61 @@ MOST_TICKS = 8
 CHART_END = 0.998  # the quantile of the scores at which the chart ends, as a few extremes would flatten the rest
 
 
-def render(scorer: Scorer, name: str, found: Assessment, summary: list[str], texts: dict[int, str]) -> str:
-    """`texts` has the text of each of the oddest rows."""
-    flagged = int(found.flags.sum())
-    shown = found.oddest(min(len(texts), max(flagged + UNFLAGGED_SHOWN, LEAST_SHOWN))).tolist()
-    explained = shown[:EXPLAINED] if scorer.pipeline.reads_text else []
+def render(
+    scorer: Scorer,
+    name: str,
+    found: Assessment,
+    extras: dict[str, np.ndarray],
+    summary: list[str],
+    groups: list[Group],
+    texts: dict[int, str],
+) -> str:
+    """`texts` has the rows to show, oddest first. `extras` has each row's group and, in a ranking, its copies."""
+    explained = list(texts)[:EXPLAINED] if scorer.pipeline.reads_text else []
     explanations: dict[int, Explanation] = {}
     for part in progress(chunks(len(explained), EXPLAINED_AT_ONCE), "Explaining"):
         rows = explained[part]
         explanations.update(zip(rows, explain(scorer, [texts[row] for row in rows], NEAREST_SHOWN), strict=True))
 
-    groups = similar_flags(scorer, {row: each for row, each in explanations.items() if found.flags[row]})
-    group_of = {row: number for number, group in enumerate(groups, 1) for row in group.rows}
-    cards = [
-        {
+    def card(row: int, text: str) -> dict[str, Any]:
+        said = scorer.pipeline.preparer_.unwrap(canonical(text))
+        return {
             "record": row + 1,
             "score": found.scores[row],
             "p_value": found.p_values[row] if found.calibration else None,
             "flagged": found.flags[row],
             "reason": found.reasons[row],
             "category": None if found.categories is None else found.categories[row],
-            "group": group_of.get(row),
-            "whole": printable(texts[row][:WHOLE]),
-            "is_cut": len(texts[row]) > START,
-            **(_explained(explanations[row]) if row in explanations else {"pieces": [(texts[row][:START], 0)]}),
+            **{name: values[row] for name, values in extras.items()},
+            "whole": printable(text[:WHOLE]),
+            "is_cut": len(text) > START or said != canonical(text),
+            "pieces": [(printable(said[:START]), 0)],
+            **(_explained(explanations[row], said) if row in explanations else {}),
         }
-        for row in shown
-    ]
-    unlisted, chart = max(0, flagged - len(shown)), _histogram(found)
-    return fill("report.html", name=name, summary=summary, cards=cards, groups=groups, chart=chart, unlisted=unlisted)
+
+    cards = [card(row, text) for row, text in texts.items()]
+    unlisted = int(found.flags.sum() - found.flags[list(texts)].sum())
+    shown = {"groups": groups, "group_count": int(extras["group"].max(initial=0)), "cards": cards, "unlisted": unlisted}
+    return fill("report.html", name=name, summary=summary, chart=_histogram(found), **shown)
 
 
-def _explained(explanation: Explanation) -> dict[str, Any]:
-    """The text in pieces, each with how strongly to mark it."""
-    text, (start, end) = explanation.text, explanation.passage
+def _explained(explanation: Explanation, said: str) -> dict[str, Any]:
+    """What the text says in pieces, each with how strongly to mark it."""
+    start = said.find(explanation.excerpt)
+    end = start + len(explanation.excerpt)
     strongest = max([weight for _, weight in explanation.words] + [1e-12])
     strengths = {word: weight / strongest for word, weight in explanation.words[:MOST_MARKS]}
     pieces, at = [], start
-    for match in WORD.finditer(text, start, end):
+    for match in WORD.finditer(said, start, min(end, start + PASSAGE)):
         if (strength := strengths.get(match[0].lower(), 0)) > WEAKEST_MARK:
-            pieces += [(text[at : match.start()], 0.0), (match[0], strength)]
+            pieces += [(said[at : match.start()], 0.0), (match[0], strength)]
             at = match.end()
-    pieces.append((text[at:end][:PASSAGE], 0.0))
+    pieces.append((said[at:end][:PASSAGE], 0.0))
     return {
-        "before": "… " * (start > CONTEXT) + printable(text[max(0, start - CONTEXT) : start]),
+        "before": "… " * (start > CONTEXT) + printable(said[max(0, start - CONTEXT) : start]),
         "pieces": [(printable(piece), strength) for piece, strength in pieces],
-        "after": printable(text[end : end + CONTEXT]) + " …" * (end + CONTEXT < len(text)),
-        "passage": (start, end) if end - start < len(text) else None,
+        "after": printable(said[end : end + CONTEXT]) + " …" * (end + CONTEXT < len(said)),
+        "passage": explanation.passage if end - start < len(said) else None,
         "nearest": [printable(each[:NEAREST]) + " …" * (len(each) > NEAREST) for each in explanation.nearest],
     }
 

@@ -7,7 +7,7 @@ import yaml
 
 from tadl.component import build, checked
 from tadl.data.splits import is_file
-from tadl.detector import Detector
+from tadl.detector import Detector, load
 from tadl.messages import TadlError
 from tadl.settings import presets
 from tadl.settings.config import Config
@@ -24,7 +24,20 @@ def new_detector(config: Config) -> Detector:
     settings = {key: config[key] for key in _OF_A_DETECTOR}
     trainer = {key: value for key, value in config["trainer"].items() if value is not None}
     paper_cleans = parts["model"].reads_cleaned or parts["encoder"].reads_cleaned
-    return Detector(**parts, **settings, trainer=trainer, clean=_cleaning(config["data"], paper_cleans))
+    clean = _cleaning(config["data"], paper_cleans)
+    return Detector(**parts, **settings, trainer=trainer, clean=clean, prepare=_prepares(config))
+
+
+def saved_detector(options: Config) -> Detector:
+    detector = load(options["run"], options["module"] or ())
+    if options["false_alarm_rate"] is not None:
+        detector.set_false_alarm_rate(options["false_alarm_rate"])
+    return detector
+
+
+def _prepares(config: Config) -> bool:
+    choice = checked("prepare", config["prepare"], Literal["auto"] | bool)
+    return not config["data"].get("family") if choice == "auto" else choice
 
 
 def _cleaning(data: Config, paper_cleans: bool) -> Cleaning | None:

@@ -1,60 +1,76 @@
 """The output of `tadl score`: the input's rows, with the columns of the assessment added."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any, BinaryIO
 
+import numpy as np
+
+from tadl.batch import chunks
 from tadl.calibration.assessment import Assessment
 from tadl.data.layout import Row, fold
 from tadl.data.table import Table
-from tadl.data.writer import write_rows
+from tadl.data.writer import write_json_lines, write_rows
 from tadl.messages import TadlError, log
 
-ADDED = {"score": "float64", "p_value": "float64", "anomaly": "int8", "reason": "string"}  # with their Arrow types
+ARROW_TYPES = {"score": "float64", "p_value": "float64", "anomaly": "int8", "group": "int64", "copies": "int64"}
 
 
-def write_scored(path: Path, table: Table, found: Assessment, wanted: set[int]) -> dict[int, str]:
+def write_scored(
+    out: Path | BinaryIO, table: Table, found: Assessment, extras: dict[str, np.ndarray], wanted: set[int]
+) -> dict[int, str]:
     """Returns the texts of the `wanted` rows, which saves reading the file once more."""
     texts = {}
 
     def rows() -> Iterator[Row]:
         count = 0
+        parts = (added_columns(found, extras, part).values() for part in chunks(len(found.scores)))
+        added_cells = (cells for columns in parts for cells in zip(*columns, strict=True))
         # A log that is still being written may have grown, and its new rows are left out.
-        for number, row in zip(range(len(found.scores)), table.rows(), strict=False):
-            if number in wanted:
-                texts[number] = table.text_of(row)
-            count += 1
-            yield [*row, *_added_cells(found, number), *_category_cell(found, number)]
+        for count, (cells, row) in enumerate(zip(added_cells, table.rows(), strict=False), 1):
+            if count - 1 in wanted:
+                texts[count - 1] = table.text_of(row)
+            yield [*row, *cells]
         if count < len(found.scores):
             raise TadlError(f"{table.path} changed while it was being scored. Run the command again.")
 
-    own_types = table.schema.types if table.schema else [None] * len(table.columns)
-    added = ADDED if found.categories is None else ADDED | {"category": "string"}
-    write_rows(path, [*_own_columns(table, added), *added], rows(), [*own_types, *added.values()])
+    added = list(added_columns(found, extras, slice(0)))
+    names = output_names(table.columns, added)
+    for name, new_name in zip(table.columns, names, strict=False):
+        if name != new_name:
+            log.info(f"The input's column {name} is kept as {new_name}.")
+    if isinstance(out, Path):
+        own_types = table.schema.types if table.schema else [None] * len(table.columns)
+        write_rows(out, names, rows(), [*own_types, *(ARROW_TYPES.get(name, "string") for name in added)])
+    else:
+        write_json_lines(out, names, rows())
     return texts
 
 
-def _added_cells(found: Assessment, row: int) -> Row:
-    score = float(found.scores[row])
-    if math.isnan(score):
-        return [None, None, None, None]
-    if found.calibration is None:
-        return [score, None, None, None]
-    return [score, float(found.p_values[row]), int(found.flags[row]), found.reasons[row] or None]
+def added_columns(found: Assessment, extras: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, list[Any]]:
+    """In the `extras`, which are whole numbers, 0 stands for an empty cell."""
+    has_score, has_flag = ~np.isnan(found.scores[rows]), ~np.isnan(found.p_values[rows])
+    columns = {
+        "score": _cells(found.scores[rows], has_score),
+        "p_value": _cells(found.p_values[rows], has_flag),
+        "anomaly": _cells(found.flags[rows].astype(int), has_flag),
+        "reason": _cells(found.reasons[rows], found.flags[rows]),
+    }
+    if found.categories is not None:
+        columns["category"] = [None if name is None else str(name) for name in found.categories[rows]]
+    return columns | {name: _cells(values[rows], values[rows] > 0) for name, values in extras.items()}
 
 
-def _category_cell(found: Assessment, row: int) -> Row:
-    if found.categories is None:
-        return []
-    return [None if found.categories[row] is None else str(found.categories[row])]
+def _cells(values: np.ndarray, is_filled: np.ndarray) -> list[Any]:
+    cells = values.astype(object)
+    cells[~is_filled] = None
+    return cells.tolist()
 
 
-def _own_columns(table: Table, added: dict[str, str]) -> list[str]:
+def output_names(columns: list[str], added: Iterable[str]) -> list[str]:
     """The added columns keep their names, so an input column that has one of them gets a prefix."""
-    names = list(table.columns)
-    for position, name in enumerate(table.columns):
-        if fold(name) in map(fold, added):
-            while names[position] in table.columns:
-                names[position] = f"input_{names[position]}"
-            log.info(f"The input's column {name} is kept as {names[position]}.")
-    return names
+    names, taken = list(columns), {*map(fold, added)}
+    for position, name in enumerate(columns):
+        while fold(name) in taken and names[position] in columns:
+            names[position] = f"input_{names[position]}"
+    return [*names, *added]

@@ -1,40 +1,67 @@
 """Scores a file: one pass over it scores the texts, and a second copies its rows out with their scores."""
 
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from tadl.batch import BLOCK_ROWS, Scores, sample_rows
-from tadl.calibration.assessment import Assessment, assess
+from tadl.batch import BLOCK_ROWS, Documents, Scores, sample_rows, select
+from tadl.calibration.assessment import TOLERANCE, Assessment, assess
+from tadl.calibration.scorer import Scorer
 from tadl.component import Rate, checked
+from tadl.compute import hardware
+from tadl.data.packed import inner_name
 from tadl.data.reader import open_table
 from tadl.data.splits import is_file
 from tadl.data.table import Table
 from tadl.data.writer import require_writable
-from tadl.detector import Detector, load
+from tadl.detector import Detector
+from tadl.grouping import Grouper
 from tadl.messages import TadlError, TextsWarning, excerpt, log, progress
+from tadl.pipeline import Pipeline
 from tadl.ranking import assess_ranks, score_within
 from tadl.settings.config import Config, input_paths
 from tadl.storage import runs
 from tadl.storage.atomic import EVERYONE, atomic_file, readers_of, require_distinct
 from tadl.storage.hashes import checksum
 from tadl.storage.names import default_name
-from tadl.workflows.run_config import new_detector, read_config
+from tadl.text.preparation import describe
+from tadl.workflows.findings import findings, naming_rows, numbered, readable, shown_rows
+from tadl.workflows.run_config import new_detector, read_config, saved_detector
 from tadl.workflows.scored_file import write_scored
 from tadl.workflows.summary import Summary
 
 BLOCK_CHARACTERS = 2_000_000  # of a file that are held at once
-PRINTED, REPORTED = 5, 1000  # the oddest texts, on the terminal and in the report
+PRINTED = 5  # of the oddest texts, where there are no flags
 MOST_EXPLAINING = 20_000  # texts that the detector which explains a ranking is fitted on
 SUFFIXES = {"report": (".html", ".htm"), "summary": (".json",)}
 
 
+@dataclass
+class Scored:
+    found: Assessment
+    extras: dict[str, np.ndarray]  # the output's further columns, of which group is one
+    summary: Summary
+    pipeline: Pipeline  # which prepared the texts
+
+
 def score_file(options: Config) -> None:
     """With no run among the options, the file is ranked against itself."""
+    if options["out"] != "-":
+        return _score_file(options, None)
+    output = sys.stdout.buffer
+    with redirect_stdout(sys.stderr):
+        return _score_file(options, output)
+
+
+def _score_file(options: Config, output: BinaryIO | None) -> None:
     if not is_file(options["data"]):
         raise TadlError("tadl score reads a file: data=new.csv. For a named data set, use tadl evaluate.")
     discovery_rate = checked("false_discovery_rate", options["false_discovery_rate"], Rate | None)
@@ -48,30 +75,36 @@ def score_file(options: Config) -> None:
     with ExitStack() as held:
         paths = _destinations(options, table, held)
         _require_harmless(paths, [table.path, *input_paths(trained)], run)
-        detector = _detector(options)
+        detector = saved_detector(options) if run else new_detector(options)
         drafts = {
             key: held.enter_context(atomic_file(path, _readers(key, path, table, run))) for key, path in paths.items()
         }
 
-        found, summary = (
-            _against_run(detector, table, discovery_rate, adapt) if run else _against_itself(detector, table)
-        )
-
-        wanted = found.oddest(REPORTED if "report" in drafts else PRINTED)
-        texts = write_scored(drafts["out"], table, found, set(wanted.tolist()))
+        scored = _against_run(detector, table, discovery_rate, adapt) if run else _against_itself(detector, table)
+        found, summary, groups = scored.found, scored.summary, scored.extras["group"]
+        shown = shown_rows(found, groups, scored.pipeline.is_log) if "report" in drafts else []
+        wanted = {*found.oddest(PRINTED).tolist(), *shown, *chain.from_iterable(naming_rows(groups).values())}
+        texts = write_scored(output or drafts["out"], table, found, scored.extras, wanted)
+        summary.groups = findings(scored.pipeline, groups, texts)
         if "summary" in drafts:
             drafts["summary"].write_text(summary.to_json(), "utf-8")
         if "report" in drafts:
             from tadl.web.report import render  # slow to import
 
-            explainer = detector if run else _fitted_on_unflagged(detector, table, found)
-            page = render(explainer.scorer_, table.path.name, found, summary.lines(with_threshold=False), texts)
+            explainer = (detector if run else _fitted_on_unflagged(detector, table, found)).scorer_
+            lines, cards = summary.lines(with_threshold=False), {row: texts[row] for row in shown}
+            page = render(explainer, table.path.name, found, scored.extras, lines, summary.groups, cards)
             drafts["report"].write_text(page, "utf-8", errors="replace")
 
-    shown = [row for row in found.oddest(PRINTED) if found.flags[row] or found.calibration is None]
-    oddest = [f"  record {row + 1:<7}{found.scores[row]:8.3f}  {excerpt(texts[row], 80)}" for row in shown]
-    log.info("\n".join([*oddest, *summary.lines()]))
-    log.info(f"Wrote {', '.join(map(str, paths.values()))}")
+    log.info("\n".join([*(summary.group_lines() if found.calibration else _oddest(scored, texts)), *summary.lines()]))
+    if paths:
+        log.info(f"Wrote {', '.join(map(str, paths.values()))}")
+
+
+def _oddest(scored: Scored, texts: dict[int, str]) -> list[str]:
+    """For a run with no flags to group."""
+    oddest = {row: excerpt(readable(scored.pipeline, texts[row]), 80) for row in scored.found.oddest(PRINTED)}
+    return [f"  record {row + 1:<7}{scored.found.scores[row]:8.3f}  {text}" for row, text in oddest.items()]
 
 
 def _destinations(options: Config, table: Table, held: ExitStack) -> dict[str, Path]:
@@ -80,13 +113,15 @@ def _destinations(options: Config, table: Table, held: ExitStack) -> dict[str, P
     for key, path in extras.items():
         if path.suffix.lower() not in SUFFIXES[key]:
             raise TadlError(f"{key}={path} should end in {SUFFIXES[key][0]}.")
+    if options["out"] == "-":
+        return extras
     if options["out"]:
         out = Path(options["out"]).expanduser()
         require_writable(out)
     else:
         require_distinct([Path()], [table.path])
         source = checksum(table.path) if options["data"]["path"] == "-" else table.path.resolve()
-        preferred = Path(f"{table.path.resolve().stem}-scored.csv")
+        preferred = Path(f"{inner_name(table.path.resolve()).stem}-scored.csv")
         out = held.enter_context(default_name(preferred, (source, options["data"]["sheet"])))
     return {"out": out} | extras
 
@@ -103,39 +138,50 @@ def _readers(key: str, path: Path, table: Table, run: Path | None) -> int:
     return readers_of([table.path], path) & (runs.readers_of_run(run) if run and key == "report" else EVERYONE)
 
 
-def _detector(options: Config) -> Detector:
-    if not options["run"]:
-        return new_detector(options)
-    detector = load(options["run"], options["module"] or ())
-    if options["false_alarm_rate"] is not None:
-        detector.set_false_alarm_rate(options["false_alarm_rate"])
-    return detector
-
-
-def _against_run(
-    detector: Detector, table: Table, discovery_rate: float | None, adapt: bool
-) -> tuple[Assessment, Summary]:
+def _against_run(detector: Detector, table: Table, discovery_rate: float | None, adapt: bool) -> Scored:
     if adapt:
         detector = detector.adapt(_filled(_texts(table)))
     scorer, rate = detector.scorer_, detector.false_alarm_rate
-
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", TextsWarning)
-        scores = Scores.join(
-            _with_gaps(block, scorer.inspect_and_score(scorer.pipeline.prepare(_filled(block))))
-            for block in _blocks(table)
-        )
     calibration = scorer.calibration() if scorer.is_calibrated else None
-    found = assess(scores, calibration, rate, discovery_rate, scorer.pipeline.categories_)
+
+    parts, groups, grouper, tally = [], [], Grouper(scorer.pipeline), Counter[str]()
+    with warnings.catch_warnings(record=True) as caught, scorer.on_device():
+        warnings.simplefilter("always", TextsWarning)
+        for block in _blocks(table):
+            scores, documents = score_block(scorer, block, tally)
+            # Which texts a false discovery rate flags shows only at the end, but none has a higher p-value than it.
+            p_values = assess(scores, calibration, rate).p_values
+            parts.append(scores)
+            groups.append(group_block(grouper, documents, scores, p_values <= (discovery_rate or rate) + TOLERANCE))
+    found = assess(Scores.join(parts), calibration, rate, discovery_rate, scorer.pipeline.categories_)
     summary = Summary.of(found, "adapted" if adapt else "run", rate, discovery_rate)
-    summary.warnings = _totalled(caught)
-    return found, summary
+    summary.warnings, summary.set_aside = _totalled(caught), describe(tally) or None
+    return Scored(found, {"group": numbered(found, np.concatenate(groups))}, summary, scorer.pipeline)
 
 
-def _against_itself(template: Detector, table: Table) -> tuple[Assessment, Summary]:
+def _against_itself(template: Detector, table: Table) -> Scored:
     texts = list(_texts(table))
-    found = assess_ranks(_with_gaps(texts, score_within(template, _filled(texts))), template.false_alarm_rate)
-    return found, Summary.of(found, "ranked", template.false_alarm_rate, None)
+    ranking = score_within(template, _filled(texts))
+    scores = _with_gaps(texts, ranking.scores)
+    found, copies = assess_ranks(scores, template.false_alarm_rate), np.zeros(len(texts), np.int64)
+    copies[~np.isnan(scores.values)] = ranking.copies
+    with hardware.using((template.trainer or {}).get("accelerator")):
+        groups = group_block(Grouper(ranking.pipeline), ranking.documents, scores, found.flags)
+    summary = Summary.of(found, "ranked", template.false_alarm_rate, None)
+    return Scored(found, {"group": numbered(found, groups), "copies": copies}, summary, ranking.pipeline)
+
+
+def score_block(scorer: Scorer, texts: list[str], tally: Counter[str]) -> tuple[Scores, Documents]:
+    """A score for each text, which is NaN for an empty one, and the others as they were prepared."""
+    documents = scorer.pipeline.prepare(_filled(texts), tally)
+    return _with_gaps(texts, scorer.inspect_and_score(documents)), documents
+
+
+def group_block(grouper: Grouper, documents: Documents, scores: Scores, is_flagged: np.ndarray) -> np.ndarray:
+    """The group of each flagged row, from 1, and 0 for the others."""
+    groups = np.zeros(len(is_flagged), np.int64)
+    groups[is_flagged] = 1 + grouper.add(select(documents, np.flatnonzero(is_flagged[~np.isnan(scores.values)])))
+    return groups
 
 
 def _fitted_on_unflagged(template: Detector, table: Table, found: Assessment) -> Detector:

@@ -1,4 +1,4 @@
-"""What `tadl score` found in a file, as sentences and as JSON. It holds no text of the file."""
+"""What `tadl score` found in a file, as sentences and as JSON."""
 
 import json
 import math
@@ -8,14 +8,19 @@ from typing import Literal
 import numpy as np
 
 from tadl.calibration.assessment import Assessment
+from tadl.grouping import Group
+from tadl.messages import excerpt
+from tadl.text.variables import opens_with_stamp
 
 Mode = Literal["run", "adapted", "ranked"]
+PRINTED_GROUPS = 10
 
 
 @dataclass
 class Summary:
     """A field that does not apply is None."""
 
+    groups: list[Group]  # of the flags, largest first
     mode: Mode
     scored: int
     empty: int  # records with no text
@@ -26,12 +31,13 @@ class Summary:
     threshold: float | None = None
     held_out: int | None = None  # normal texts that set the threshold
     shifted: bool | None = None  # whether far more is odd than chance allows
+    set_aside: str | None = None  # a sentence on what was not read
     warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, found: Assessment, mode: Mode, rate: float, discovery_rate: float | None) -> "Summary":
         empty = int(np.isnan(found.scores).sum())
-        summary = cls(mode, len(found.scores) - empty, empty)
+        summary = cls([], mode, len(found.scores) - empty, empty)
         if found.calibration is None:
             return summary
         summary.flagged, summary.threshold = int(found.flags.sum()), found.threshold
@@ -46,11 +52,21 @@ class Summary:
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
 
+    def group_lines(self) -> list[str]:
+        if not self.groups:
+            return []
+        lines = [f"  {'group':>5} {'size':>7} {'first':>8}  {'name':<32} example"]
+        for each in self.groups[:PRINTED_GROUPS]:
+            figures = f"  {each.group:>5} {each.size:>7,} {each.first_record:>8}"
+            lines.append(f"{figures}  {excerpt(each.name, 32):<32} {_ends(each.example, 60)}")
+        rest = (self.flagged or 0) - sum(each.size for each in self.groups[:PRINTED_GROUPS])
+        return lines + [f"  Smaller groups hold {rest:,} more. The column group has them all."] * (rest > 0)
+
     def lines(self, with_threshold: bool = True) -> list[str]:
         counts = f"Scored {self.scored:,} texts."
         if self.empty:
             counts += f" Records with an empty text, and no score: {self.empty:,}."
-        lines = [counts, *(f"Warning: {warning}" for warning in self.warnings)]
+        lines = [counts, *filter(None, [self.set_aside]), *(f"Warning: {warning}" for warning in self.warnings)]
         if self.flagged is None:
             return [*lines, "This run has calibration=0: scores, but no flags."]
         threshold = math.inf if self.threshold is None else self.threshold
@@ -84,3 +100,8 @@ class Summary:
         if not (self.false_discovery_rate and self.held_out):
             return 0
         return math.ceil(self.scored / self.false_discovery_rate / (self.held_out + 1))
+
+
+def _ends(text: str, width: int) -> str:
+    """A log line says most at its end, and prose at its start."""
+    return f"...{text[3 - width :]}" if len(text) > width and opens_with_stamp(text) else excerpt(text, width)

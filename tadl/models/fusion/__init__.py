@@ -23,7 +23,6 @@ from tadl.models.fusion.views import VIEWS
 from tadl.models.fusion.views.doubt import Doubt
 from tadl.models.multiview import MultiView, Views
 from tadl.text.plain import plain
-from tadl.text.timestamps import without_timestamps
 
 _REFERENCE = re.compile(r"\$\{(\w+)\}")  # "${known}", as a view's setting, stands for the model's `known`
 
@@ -116,9 +115,6 @@ class Fusion(MultiView):
     @property
     def wants_timestamps(self) -> bool:
         return self.timestamps
-
-    def prepare(self, text: str) -> str:
-        return text if self.timestamps else without_timestamps(text)
 
     def normalise(self, passage: str) -> str:
         return passage if self.verbatim else plain(passage)

@@ -1,0 +1,57 @@
+"""A log's records. Most are one line, but a stack trace belongs to the line that it follows."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from tadl.text.markup import without_colours
+from tadl.text.variables import opens_with_stamp
+
+MOST_LINES = 2000  # of a record. Java cuts a trace at 1,024 frames
+
+# Of Java, JavaScript, .NET, Python, Ruby and PHP. No text of its own begins like these.
+_FRAME = re.compile(
+    r"\s+at (?:\S+[.$]\S+ ?\(|.{0,300}:[0-9]+\)?$)|\s+File \"|\s+from \S+:[0-9]+:in|#[0-9]+ (?:/|\{main)"
+    r"|\s*(?:Caused by|Suppressed): \S+\.|\s*\.\.\. [0-9]+ (?:more|common)|\s*--- End of "
+    r"|During handling of the above|The above exception was"
+)
+_EXCEPTION = re.compile(r"[\w.$\\]{0,200}(?:Exception|Error|Throwable|Interrupt|Exit)(?::|$)")
+_TRACE_HEAD = re.compile(r"Traceback \(most recent|Stack trace:|goroutine [0-9]+ \[")
+_LEVEL = re.compile(r"\W?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b|\{\"")
+
+
+def records(lines: Iterable[str]) -> Iterator[str]:
+    """Blank lines are passed over."""
+    record: list[str] = []
+    for line in filter(str.strip, lines):
+        line = line.rstrip("\r\n")
+        if record and not continues(record, line):
+            yield "\n".join(record)
+            record = []
+        record.append(line)
+    if record:
+        yield "\n".join(record)
+
+
+def continues(record: list[str], line: str) -> bool:
+    """Whether a line belongs to the record before it."""
+    if len(record) == 1 and (line[0].isdigit() or line[0] in "[{"):  # as nearly every line of a log does
+        return False
+    if len(record) == MOST_LINES:
+        return False
+    line = without_colours(line) if "\x1b" in line else line
+    if _FRAME.match(line):
+        return True
+    is_indented, is_exception = line[:1].isspace(), bool(_EXCEPTION.match(line))
+    if len(record) == 1 and not (is_indented or is_exception or _TRACE_HEAD.match(line)):
+        return False
+    if _opens_record(record[0]):
+        return is_exception or not _opens_record(line)
+    # Outside a log, an indented line may be a text. Python ends a trace with its exception, and may chain another.
+    is_chained = record[-1].startswith(("During handling", "The above exception"))
+    is_last = is_exception and record[0].startswith("Traceback") and record[-1][0].isspace()
+    return len(record) > 1 and (is_indented or is_chained or is_last)
+
+
+def _opens_record(line: str) -> bool:
+    line = without_colours(line)
+    return opens_with_stamp(line) or _LEVEL.match(line) is not None

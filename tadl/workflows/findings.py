@@ -1,0 +1,53 @@
+"""The groups of a scored file's flags, as the summary and the report list them."""
+
+import numpy as np
+import pandas as pd
+
+from tadl.calibration.assessment import Assessment
+from tadl.grouping import Group, by_size, names
+from tadl.messages import excerpt
+from tadl.pipeline import Pipeline
+from tadl.text.checks import canonical
+
+MOST_LISTED, NAMING_TEXTS = 1000, 10  # groups, and the first texts of each that name it
+EXAMPLE_CHARACTERS = 300
+# Texts in the report: at most and at least, of one template, and just below the threshold.
+MOST_SHOWN, LEAST_SHOWN, SHOWN_OF_TEMPLATE, UNFLAGGED_SHOWN = 1000, 20, 3, 5
+
+
+def numbered(found: Assessment, groups: np.ndarray) -> np.ndarray:
+    """Each flag's group by size, and 0 for any other row."""
+    numbers = np.zeros(len(groups), np.int64)
+    numbers[found.flags] = by_size(groups[found.flags])
+    return numbers
+
+
+def naming_rows(numbers: np.ndarray) -> dict[int, list[int]]:
+    rows = np.flatnonzero((numbers > 0) & (numbers <= MOST_LISTED))
+    by_group = pd.Series(rows).groupby(numbers[rows]).indices
+    return {int(number): rows[by_group[number][:NAMING_TEXTS]].tolist() for number in sorted(by_group)}
+
+
+def findings(pipeline: Pipeline, numbers: np.ndarray, texts: dict[int, str]) -> list[Group]:
+    """`texts` has those of the `naming_rows`."""
+    sizes, rows = np.bincount(numbers), naming_rows(numbers)
+    members = [[texts[row] for row in own] if pipeline.reads_text else [""] for own in rows.values()]
+    prepared = [list(pipeline.prepare(each)) if pipeline.reads_text else each for each in members]
+    return [
+        Group(number, int(sizes[number]), own[0] + 1, name, excerpt(readable(pipeline, each[0]), EXAMPLE_CHARACTERS))
+        for (number, own), each, name in zip(rows.items(), members, names(prepared), strict=True)
+    ]
+
+
+def shown_rows(found: Assessment, numbers: np.ndarray, is_log: bool) -> list[int]:
+    """The report's texts, oddest first. A large group leaves room for the others."""
+    rows = found.oddest(len(numbers))
+    flagged, others = rows[found.flags[rows]], rows[~found.flags[rows]]
+    turns = pd.Series(flagged).groupby(numbers[flagged]).cumcount().to_numpy()
+    by_turn = np.argsort(turns, kind="stable")[: np.count_nonzero(turns < SHOWN_OF_TEMPLATE) if is_log else None]
+    chosen = flagged[np.sort(by_turn[:MOST_SHOWN])]
+    return [*chosen.tolist(), *others[: max(UNFLAGGED_SHOWN, LEAST_SHOWN - len(flagged))].tolist()][:MOST_SHOWN]
+
+
+def readable(pipeline: Pipeline, text: str) -> str:
+    return pipeline.preparer_.unwrap(canonical(text))
