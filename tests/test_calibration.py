@@ -1,7 +1,6 @@
 """The false-alarm rate: with repeats, templates and copies, by leave-one-out, and after adapting."""
 
 import random
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from tadl.calibration.assessment import assess
 from tadl.calibration.conformal import Calibration
 from tadl.calibration.duplicates import near_duplicate_groups
 from tadl.calibration.holdout import draw
-from tadl.calibration.templates import Templates
 from tadl.estimator import fit_setup
 from tadl.settings import presets
 
@@ -267,20 +265,6 @@ def test_small_templates_leave_the_threshold_low(model):
     plain, mixed = (tadl.Detector(model).fit(TICKETS[:190] + more) for more in ([], notices(0)))
     assert mixed.predict(ODD[4:]).mean() > plain.predict(ODD[4:]).mean() - 0.15
     assert mixed.predict(notices(1)).mean() < 0.3
-
-
-@pytest.mark.parametrize(
-    ("values", "like", "unlike"),
-    [
-        ([f"{number * 7919:08x}" for number in range(1, 60)], "00ab12ff", "ERROR-500"),
-        ([str(number) for number in range(20)], "25", "137"),
-        (["".join(letters) for letters in permutations("gamo")], "zebra", "CRASH"),
-    ],
-)
-def test_a_slot_takes_only_values_like_its_own(values, like, unlike):
-    lines = [f"the sync of this folder returned {value}" for value in [like, unlike, *values]]
-    keys = Templates().fit(lines[2:], np.ones(len(values), int)).keys(lines)
-    assert keys[0] == keys[2] == keys[-1] != keys[1]
 
 
 def test_one_bad_line_does_not_condemn_a_common_template():

@@ -74,7 +74,7 @@ def test_a_long_text_has_the_reason_of_its_worst_passage():
 def test_rank_has_the_form_of_assess():
     texts = pd.Series(TICKETS + ODD[:4])[::-1]
     table = tadl.rank(texts, false_alarm_rate=0.02)
-    assert list(table) == ["score", "p_value", "anomaly", "reason"] and table.index.equals(texts.index)
+    assert list(table) == ["score", "p_value", "anomaly", "reason", "copies"] and table.index.equals(texts.index)
     assert table.anomaly.sum() == 4 and (table.anomaly == (table.reason != "")).all()
     np.testing.assert_allclose(table.p_value, table.score.rank(ascending=False, method="max") / len(texts))
 

@@ -162,7 +162,7 @@ def test_rows_pass_through_in_order_and_flags_follow_from_the_printed_threshold(
     )
     scored, threshold = read_csv("out.csv"), float(printed.split("Threshold: ")[1].split()[0])
     assert [[*row.values()][:3] for row in scored] == [row for row in rows[1:] if row]
-    assert [*scored.pop(-2).values()][3:] == [""] * 4 and "empty text, and no score: 1" in printed
+    assert [*scored.pop(-2).values()][3:] == [""] * 5 and "empty text, and no score: 1" in printed
     assert [float(row["score"]) for row in scored] == tadl.load(run).decision_function([*TEXTS, ODD[0]]).tolist()
     assert [row["anomaly"] for row in scored] == [str(int(float(row["score"]) > threshold)) for row in scored]
     assert scored[-1]["anomaly"] == "1"

@@ -19,6 +19,7 @@ from tadl.models.fusion.views import VIEWS
 from tadl.settings import parts, presets
 from tadl.storage import registry, tree
 from tadl.storage.migrations import FORMAT, default_settings
+from tadl.text.preparation import Preparer
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -71,7 +72,7 @@ def test_the_registry_and_the_format_know_every_class_and_setting():
     for module in pkgutil.walk_packages(tadl.__path__, "tadl."):
         import_module(module.name)
     ours = {cls for cls in registry._descendants(Component) if cls.__module__.startswith("tadl.")}
-    bases = {base for cls in ours for base in cls.__bases__}
+    bases = {base for cls in ours for base in cls.__bases__} - {Preparer}
     registered = {registry.class_named(name) for name in registry.CLASSES}
     assert registered == ours - bases - (set(VIEWS.values()) - registered)  # a view is found by its file too
     for cls in registered:

@@ -71,7 +71,8 @@ class ReferenceSet(Component):
         by_score = scored[np.argsort(-scores[scored], kind="stable")]
         not_recurring = by_score[~(census.recurring | census.is_sure)[by_score]]
         one_per_group = not_recurring[first_rows(census.groups[not_recurring])]
-        listed = one_per_group[: min(MOST_SUSPECTS, math.ceil(SUSPECT_SHARE * len(scored)))]
+        share = 1 if census.is_log else SUSPECT_SHARE  # a log's one-off line makes its template normal
+        listed = one_per_group[: min(MOST_SUSPECTS, math.ceil(share * len(scored)))]
         return list(zip(census.rows[listed].tolist(), scores[listed].tolist(), strict=True))
 
     def without_text(self, keep_vectors: bool) -> "ReferenceSet":

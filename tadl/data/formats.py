@@ -55,7 +55,7 @@ def _unwrapped(path: Path, document: Any, line_by_line: bool) -> list[Any]:
     plain = [key for key in document if key not in nested]
     arrays = [value for value in nested.values() if isinstance(value, list)]
     tables = [array for array in arrays if isinstance(array[0], dict) and holds_name([*array[0]], TEXT_NAMES)]
-    if not nested or (line_by_line and (plain or any(map(is_chat, arrays)))):
+    if not nested or (line_by_line and (plain or any(map(_is_one_text, arrays)))):
         return [document]
     if not tables and holds_name(plain, TEXT_NAMES):
         return [document]
@@ -65,6 +65,11 @@ def _unwrapped(path: Path, document: Any, line_by_line: bool) -> list[Any]:
     if tables or plain or any(column.keys() != columns[0].keys() for column in columns):
         raise TadlError(f"The records of {path} could be any of: {', '.join(nested)}. Save one of them as an array.")
     return [{name: column[key] for name, column in zip(nested, columns, strict=True)} for key in columns[0]]
+
+
+def _is_one_text(array: list[Any]) -> bool:
+    """Whether it is a chat, or pieces that are plain and styled, and so no array of records."""
+    return is_chat(array) or {*map(type, array)} == {str, dict}
 
 
 def _is_all_there_is(document: dict[str, Any], plain: list[str]) -> bool:

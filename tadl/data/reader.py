@@ -25,7 +25,7 @@ from tadl.data.lines import encoding_of, lines
 from tadl.data.selection import PLAIN_LINE, WHOLE, choose_text, names_in
 from tadl.data.table import Layout, Table, reading, with_header
 from tadl.messages import TadlError, excerpt, log, unknown
-from tadl.text.records import is_log_record, parsed
+from tadl.text.records import is_chat, is_log_record, parsed
 
 SAMPLED_RECORDS = 1000  # that show which column holds the text
 SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 5000  # that show the separator, and how much of each is read
@@ -58,6 +58,8 @@ def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     if len(table.columns) > 1 and not data["text_column"]:
         what = "each record's time, level, message and outcome" if table.text_column == WHOLE else table.text_column
         log.info(f"Text column of {path.name}: {excerpt(what)}")
+    if any(is_chat(cell) for name, cell in zip(table.columns, sample[0], strict=True) if name == table.text_column):
+        log.info(f"Of each chat in {path.name}, the user's turns are read.")
     return table
 
 

@@ -10,7 +10,7 @@ MOST_LINES = 2000  # of a record. Java cuts a trace at 1,024 frames
 
 # Of Java, JavaScript, .NET, Python, Ruby and PHP. No text of its own begins like these.
 _FRAME = re.compile(
-    r"\s+at (?:\S+[.$]\S+ ?\(|.{0,300}:[0-9]+\)?$)|\s+File \"|\s+from \S+:[0-9]+:in|#[0-9]+ (?:/|\{main)"
+    r"\s+at (?:\S+[.$]\S+ ?\(|.{0,300}[./\\<].{0,200}:(?:line )?[0-9]+\)?$)|\s+File \"|\s+from \S+:[0-9]+:in|#[0-9]+ (?:/|\{main)"
     r"|\s*(?:Caused by|Suppressed): \S+\.|\s*\.\.\. [0-9]+ (?:more|common)|\s*--- End of "
     r"|During handling of the above|The above exception was"
 )

@@ -28,6 +28,7 @@ LONGEST_NAME = 4  # words of a line below a closing, such as "Kind regards"
 SAMPLED_TEXTS, SAMPLED_CHARACTERS, LONGEST_SAMPLED = 1000, 500_000, 10_000
 
 _UNIT = re.compile(r"(?:^[^\n:.!?]{1,30}:(?= )|[^\n]+?(?:[.!?](?= )|[。！？]|$)) *", re.MULTILINE)
+_WRAP = re.compile(r"[^\W\d]\n(?:[a-zß-ÿ]|I\b)")
 _DIGITS = re.compile(r"[0-9]+")
 
 
@@ -37,6 +38,7 @@ class Unit(NamedTuple):
     words: list[str]
     key: int | None  # None for a short sentence in a longer line, which is part of what the writer said
     is_line: bool
+    is_fragment: bool  # of a sentence that was wrapped. It shows no boilerplate, as any word may end up alone
 
 
 class Keys(NamedTuple):
@@ -55,7 +57,7 @@ class Boilerplate(Component):
         sample = _sample(texts, seed)
         rare, frequent = (max(LEAST_TEXTS, share * len(sample)) for share in (LEAST_SHARE, FREQUENT_SHARE))
         units = [*map(_units, sample)]
-        keys = [Keys({unit.key for unit in each if unit.key}, {*filter(None, _shingles(each))}) for each in units]
+        keys = [Keys(_keys_of(each), {*filter(None, _shingles(each))}) for each in units]
         candidates = _common(keys, rare)
 
         # Texts that say the same beside a passage count once.
@@ -64,7 +66,7 @@ class Boilerplate(Component):
             rest = tuple(words(_without(text, own_units, candidates)))
             if sum(not _DIGITS.search(word) for word in rest) >= LEAST_OWN_WORDS:
                 is_long = sum(len(unit.words) for unit in own_units) - len(rest) >= LONG_PASSAGE
-                lines = Keys({unit.key for unit in own_units if unit.is_line and unit.key}, set())
+                lines = Keys(_keys_of([unit for unit in own_units if unit.is_line]), set())
                 any_keys[rest], sure_keys[rest] = own, own if is_long else lines
         found = zip(_common(any_keys.values(), frequent), _common(sure_keys.values(), rare), strict=True)
         self.units_, self.shingles_ = (np.array(sorted(common | sure), np.int64) for common, sure in found)
@@ -88,6 +90,10 @@ def _sample(texts: list[str], seed: int) -> list[str]:
     return sample
 
 
+def _keys_of(units: list[Unit]) -> set[int]:
+    return {unit.key for unit in units if unit.key and not unit.is_fragment}
+
+
 def _common(keys: Collection[Keys], least: float) -> Keys:
     counts = (Counter(chain.from_iterable(own[kind] for own in keys)) for kind in range(len(Keys._fields)))
     return Keys(*({key for key, count in each.items() if count >= least} for each in counts))
@@ -98,10 +104,11 @@ def _units(text: str) -> list[Unit]:
     for match in _UNIT.finditer(text):
         (start, end), found = match.span(), words(_DIGITS.sub("0", match[0]))
         opens_line, ends_line = text[start - 1 : start] in ("", "\n"), text[end : end + 1] in ("", "\n")
-        stands_alone = opens_line and (ends_line or match[0].rstrip().endswith(":"))
-        has_key = stands_alone or len(found) >= LEAST_SENTENCE
+        is_label, is_value = match[0].rstrip().endswith(":"), text[start - 2 : start] == ": " and ends_line
+        has_key = (opens_line and (ends_line or is_label)) or is_value or len(found) >= LEAST_SENTENCE
         key = fingerprint(" ".join(found) or match[0]) if has_key else None
-        units.append(Unit(start, end, found, key, opens_line and ends_line))
+        is_fragment = any(_WRAP.match(text, at) for at in (start - 2, end - 1) if at >= 0)
+        units.append(Unit(start, end, found, key, opens_line and ends_line, is_fragment))
     return units
 
 

@@ -15,6 +15,7 @@ _UNMARKED_QUOTE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FORWARDED = re.compile(r"\A(?:fwd?|wg|tr|rv) ?:|forwarded message", re.IGNORECASE)
+_REPLY_PREFIXES = re.compile(r"\A(?:(?:re|aw|sv) ?: *)++", re.IGNORECASE)
 _SIGNATURE = re.compile(r"\n-- ?\n")
 
 
@@ -22,6 +23,7 @@ def without_replies(text: str) -> str:
     """What a mail forwards is its matter, and stays."""
     if "\n" not in text:
         return text
+    text = _REPLY_PREFIXES.sub("", text)
     if (quote := _UNMARKED_QUOTE.search(text, 1)) and not _FORWARDED.search(text, 0, quote.start()):
         text = text[: quote.start()].strip()
     if "\n>" in text:

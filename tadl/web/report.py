@@ -91,12 +91,12 @@ def _histogram(found: Assessment) -> dict[str, Any]:
     bar_count = int(np.clip(2.5 * np.sqrt(len(scores)), LEAST_BARS, MOST_BARS))
     edges = np.histogram_bin_edges(np.r_[reach, normal[:1], [] if threshold is None else threshold], bar_count)
 
-    def shares(values: np.ndarray) -> np.ndarray:
-        return np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / max(1, len(values))
+    def counts(values: np.ndarray) -> np.ndarray:
+        return np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
 
-    both = np.array([shares(scores), shares(normal)])
+    both = np.array([counts(values) / max(1, len(values)) for values in (scores, normal)])
     heights, normal_heights = both / (both.max() or 1)
-    is_flagged = (edges[1:] + edges[:-1]) / 2 > (np.inf if threshold is None else threshold)
+    is_flagged = 2 * counts(found.scores[found.flags]) > counts(scores)
     return {
         "bars": list(zip(heights, is_flagged, strict=True)),
         "reference": normal_heights.tolist() if len(normal) else [],

@@ -8,6 +8,7 @@ from tadl.grouping import Group, by_size, names
 from tadl.messages import excerpt
 from tadl.pipeline import Pipeline
 from tadl.text.checks import canonical
+from tadl.text.variables import opens_with_stamp
 
 MOST_LISTED, NAMING_TEXTS = 1000, 10  # groups, and the first texts of each that name it
 EXAMPLE_CHARACTERS = 300
@@ -50,4 +51,12 @@ def shown_rows(found: Assessment, numbers: np.ndarray, is_log: bool) -> list[int
 
 
 def readable(pipeline: Pipeline, text: str) -> str:
-    return pipeline.preparer_.unwrap(canonical(text))
+    """Without its wrapping or, in a log, the frames of its stack trace."""
+    said = pipeline.preparer_.unwrap(canonical(text))
+    return " ".join(line for line in said.split("\n") if not line[:1].isspace()) if pipeline.is_log else said
+
+
+def one_line(said: str, width: int) -> str:
+    """A log line says most at its end, and prose at its start."""
+    line = excerpt(said, EXAMPLE_CHARACTERS)
+    return f"...{line[3 - width :]}" if len(line) > width and opens_with_stamp(line) else excerpt(line, width)

@@ -24,7 +24,7 @@ from tadl.data.table import Table
 from tadl.data.writer import require_writable
 from tadl.detector import Detector
 from tadl.grouping import Grouper
-from tadl.messages import TadlError, TextsWarning, excerpt, log, progress
+from tadl.messages import TadlError, TextsWarning, excerpt, log, progress, quiet
 from tadl.pipeline import Pipeline
 from tadl.ranking import assess_ranks, score_within
 from tadl.settings.config import Config, input_paths
@@ -188,7 +188,8 @@ def _fitted_on_unflagged(template: Detector, table: Table, found: Assessment) ->
     """A detector to explain a ranking with, which has not seen the flagged texts."""
     ordinary = [text for text, flag in zip(_texts(table), found.flags, strict=False) if text and not flag]
     sample = sample_rows(len(ordinary), MOST_EXPLAINING, template.seed)
-    return template.set_params(calibration=0).fit([ordinary[row] for row in sample])
+    with quiet("tadl"):  # it would repeat the ranking's notes
+        return template.set_params(calibration=0).fit([ordinary[row] for row in sample])
 
 
 def _texts(table: Table) -> Iterator[str]:

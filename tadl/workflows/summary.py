@@ -10,7 +10,7 @@ import numpy as np
 from tadl.calibration.assessment import Assessment
 from tadl.grouping import Group
 from tadl.messages import excerpt
-from tadl.text.variables import opens_with_stamp
+from tadl.workflows.findings import one_line
 
 Mode = Literal["run", "adapted", "ranked"]
 PRINTED_GROUPS = 10
@@ -58,7 +58,7 @@ class Summary:
         lines = [f"  {'group':>5} {'size':>7} {'first':>8}  {'name':<32} example"]
         for each in self.groups[:PRINTED_GROUPS]:
             figures = f"  {each.group:>5} {each.size:>7,} {each.first_record:>8}"
-            lines.append(f"{figures}  {excerpt(each.name, 32):<32} {_ends(each.example, 60)}")
+            lines.append(f"{figures}  {excerpt(each.name, 32):<32} {one_line(each.example, 60)}")
         rest = (self.flagged or 0) - sum(each.size for each in self.groups[:PRINTED_GROUPS])
         return lines + [f"  Smaller groups hold {rest:,} more. The column group has them all."] * (rest > 0)
 
@@ -100,8 +100,3 @@ class Summary:
         if not (self.false_discovery_rate and self.held_out):
             return 0
         return math.ceil(self.scored / self.false_discovery_rate / (self.held_out + 1))
-
-
-def _ends(text: str, width: int) -> str:
-    """A log line says most at its end, and prose at its start."""
-    return f"...{text[3 - width :]}" if len(text) > width and opens_with_stamp(text) else excerpt(text, width)

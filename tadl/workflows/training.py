@@ -21,13 +21,14 @@ from tadl.storage import runs
 from tadl.storage.atomic import locked, readers_of, require_distinct
 from tadl.text.cleaning import clean
 from tadl.workflows import tracking
+from tadl.workflows.findings import one_line, readable
 from tadl.workflows.identity import identity
 from tadl.workflows.metrics import require_both_classes
 from tadl.workflows.results import Evaluation, write_metrics
 from tadl.workflows.run_config import new_detector
 from tadl.workflows.workdir import working_beside
 
-PRINTED_SUSPECTS = 5
+PRINTED_SUSPECTS, PRINTED_WIDTH = 5, 90
 LENGTH_SAMPLE = 5000  # texts, for the median length
 
 
@@ -137,7 +138,8 @@ def _write_results(draft: Path, detector: Detector, config: Config, outcome: Out
     suspects = [(split.records[row], score, split.train[row]) for row, score in detector.suspects_]
     if is_file(config["data"]) and suspects:
         log.info("The oddest training texts. If they are not normal, remove them and train again:")
-        log.info("\n".join(f"  record {record:<6} {excerpt(text)}" for record, _, text in suspects[:PRINTED_SUSPECTS]))
+        for record, _, text in suspects[:PRINTED_SUSPECTS]:
+            log.info(f"  record {record:<6} {one_line(readable(detector.pipeline_, text), PRINTED_WIDTH)}")
         columns = ["record", "score", "text"] if detector.keep_text else ["record", "score"]
         write_rows(draft / "suspects.csv", columns, (list(row[: len(columns)]) for row in suspects))
     if outcome.evaluation:

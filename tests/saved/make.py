@@ -17,6 +17,8 @@ DETECTORS = {
     "fusion_adapted": (tadl.Detector("fusion", minilm), {"unlabelled": normal[-20:] + odd[:6], "anomalies": odd[-3:]}),
     "fusion_categories": (tadl.Detector("fusion", minilm), {"categories": ["order" in text for text in normal[:60]]}),
     "fusion_static": (tadl.Detector("fusion", tadl.Static(dimensions=4)), {}),
+    "fusion_log": (tadl.Detector("fusion", minilm), {}),
+    "fusion_wrapped": (tadl.Detector("fusion", minilm), {}),
     "date": (tadl.Detector(tadl.DATE(**date)), {}),
     "cvdd": (tadl.Detector(tadl.CVDD(attention_size=8), words), {}),
     "lunar": (tadl.Detector(tadl.LUNAR(epochs=3), words), {}),
@@ -31,11 +33,20 @@ DETECTORS = {
     "pyod": (tadl.Detector("pyod", words), {}),
     "prompt": (tadl.Detector(tadl.Prompt(normal="a complaint", source="google/flan-t5-small")), {}),
 }
+FORMS = {
+    "fusion_log": lambda at, text: f"09:00:{at:02} {normal[at % 3] if at else text} {500 if text in odd else 200}",
+    "fusion_wrapped": lambda at, text: f"<p>{text}</p><p>Sent from the help page of our shop</p>",
+}
+
+
+def formed(name, texts):
+    return [FORMS[name](at, text) if name in FORMS else text for at, text in enumerate(texts)]
+
 
 for name, (detector, extras) in DETECTORS.items():
     if not (folder := Path(__file__).with_name(f"format{FORMAT}") / name).exists():
-        detector.fit(normal[:60], **extras).save(folder)
-        texts = normal[-3:] + normal[60:63] + odd[4:8]
+        detector.fit(formed(name, normal[:60]), **extras).save(folder)
+        texts = formed(name, normal[-3:] + normal[60:63] + odd[4:8])
         expected = {
             "texts": texts,
             "scores": detector.decision_function(texts).tolist(),
