@@ -41,12 +41,16 @@ def arrivals(data: dict[str, Any], likely: str | None, stop: threading.Event) ->
     for lines in _lines(data["encoding"] or "utf-8-sig", stop):
         complete = []
         for line in lines:
-            if held and not parser.continues(held, line):
+            if (not line or line.isspace()) and not parser.is_open(held):
+                continue
+            if held and parser.continues(held, line):
+                held.append(line)
+                continue
+            if held:
                 complete.append(held)
-                held = []
-            if held or line.strip():
-                parser.look_at(line)
-                held += [line] if line.strip() or parser.separator else []
+            elif not parser.has_begun:
+                parser.begin(line)
+            held = [line]
         if held and not lines and not parser.is_open(held):
             complete, held = [held], []
         if complete:
@@ -99,9 +103,7 @@ class _Parser:
         self.selector: Callable[[tuple[str, ...]], Selector | None] = lru_cache(LAYOUTS)(self._selector)
         self.sample: Row = []
 
-    def look_at(self, line: str) -> None:
-        if self.has_begun:
-            return
+    def begin(self, line: str) -> None:
         self.has_begun, kind = True, self.data["format"]
         if not kind and (line.strip() == "[" or mail.opens_mailbox(line.encode(errors="replace"))):
             raise TadlError("A JSON array or a mailbox cannot be scored as it arrives. Give out= a file's name.")
@@ -120,7 +122,7 @@ class _Parser:
     def continues(self, held: list[str], line: str) -> bool:
         if self.separator:
             return self.is_open(held)
-        return not line.strip() or (self.data["format"] != "lines" and traces.continues(held, line))
+        return self.data["format"] != "lines" and traces.continues(held, line)
 
     def records(self, complete: list[list[str]]) -> list[Record]:
         texts = ["\n".join(lines) for lines in complete]
@@ -134,10 +136,10 @@ class _Parser:
         return [self._record(self.header, (row + [""] * width)[:width]) for row in rows if tuple(row) != self.header]
 
     def _of_line(self, text: str) -> Record:
-        value = None if self.data["format"] == "lines" else parsed(text.strip())
-        if isinstance(value, dict):
+        said = text.strip()
+        if said[0] == "{" and self.data["format"] != "lines" and isinstance(value := parsed(said), dict):
             return self._record(tuple(value), list(value.values()))
-        return Record(("text",), [text], text.strip())
+        return Record(("text",), [text], said)
 
     def _record(self, columns: tuple[str, ...], row: Row) -> Record:
         self.sample = row

@@ -7,23 +7,29 @@ from tadl.text.markup import without_colours
 from tadl.text.variables import opens_with_stamp
 
 MOST_LINES = 2000  # of a record. Java cuts a trace at 1,024 frames
+EXAMINED_CHARACTERS = 400  # of a line
 
 # Of Java, JavaScript, .NET, Python, Ruby and PHP. No text of its own begins like these.
 _FRAME = re.compile(
-    r"\s+at (?:\S+[.$]\S+ ?\(|.{0,300}[./\\<].{0,200}:(?:line )?[0-9]+\)?$)|\s+File \"|\s+from \S+:[0-9]+:in|#[0-9]+ (?:/|\{main)"
+    r"\s+at (?:\S+[.$]\S+ ?\(|.{0,300}[./\\<].{0,200}:(?:line )?[0-9]+\)?$)"
+    r"|\s+File \"|\s+from \S+:[0-9]+:in|#[0-9]+ (?:/|\{main)"
     r"|\s*(?:Caused by|Suppressed): \S+\.|\s*\.\.\. [0-9]+ (?:more|common)|\s*--- End of "
     r"|During handling of the above|The above exception was"
 )
 _EXCEPTION = re.compile(r"[\w.$\\]{0,200}(?:Exception|Error|Throwable|Interrupt|Exit)(?::|$)")
 _TRACE_HEAD = re.compile(r"Traceback \(most recent|Stack trace:|goroutine [0-9]+ \[")
+# A quick look that settles nearly every line of a log: its first word holds a digit or is a month, and is no class.
+_PLAINLY_NEW = re.compile(r"[0-9\[{]|[a-z.-]++[0-9]++[.:-][0-9]|[A-Z][a-z]{2} +[0-9]")
 _LEVEL = re.compile(r"\W?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b|\{\"")
 
 
 def records(lines: Iterable[str]) -> Iterator[str]:
     """Blank lines are passed over."""
     record: list[str] = []
-    for line in filter(str.strip, lines):
+    for line in lines:
         line = line.rstrip("\r\n")
+        if not line or line.isspace():
+            continue
         if record and not continues(record, line):
             yield "\n".join(record)
             record = []
@@ -34,11 +40,9 @@ def records(lines: Iterable[str]) -> Iterator[str]:
 
 def continues(record: list[str], line: str) -> bool:
     """Whether a line belongs to the record before it."""
-    if len(record) == 1 and (line[0].isdigit() or line[0] in "[{"):  # as nearly every line of a log does
+    if (len(record) == 1 and _PLAINLY_NEW.match(line)) or len(record) == MOST_LINES:
         return False
-    if len(record) == MOST_LINES:
-        return False
-    line = without_colours(line) if "\x1b" in line else line
+    line = without_colours(line[:EXAMINED_CHARACTERS])
     if _FRAME.match(line):
         return True
     is_indented, is_exception = line[:1].isspace(), bool(_EXCEPTION.match(line))
@@ -53,5 +57,5 @@ def continues(record: list[str], line: str) -> bool:
 
 
 def _opens_record(line: str) -> bool:
-    line = without_colours(line)
+    line = without_colours(line[:EXAMINED_CHARACTERS])
     return opens_with_stamp(line) or _LEVEL.match(line) is not None

@@ -1,10 +1,9 @@
 """Writes rows in the format that a file's name asks for, so that a spreadsheet shows text as text."""
 
-import csv
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain, islice
@@ -25,8 +24,6 @@ _TO_JSON = json.JSONEncoder(ensure_ascii=False, default=as_text).encode
 
 def defuse(cell: Any) -> str:
     """An apostrophe before what a spreadsheet would run as a formula."""
-    if cell is None or type(cell) is int:
-        return "" if cell is None else str(cell)
     text = as_text(cell) if not isinstance(cell, float) or cell != cell else repr(float(cell))
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
@@ -47,21 +44,42 @@ def write_rows(path: Path, columns: list[str], rows: Iterable[Row], types: list[
         with path.open("wb") as binary:
             write_json_lines(binary, columns, rows)
     else:
-        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writerows(map(defuse, row) for row in chain([columns], rows))
+        _write_delimited(path, chain([columns], rows), "\t" if suffix == ".tsv" else ",")
+
+
+def _write_delimited(path: Path, rows: Iterable[Row], separator: str) -> None:
+    """As RFC 4180 has it. The csv module looks at each character in turn, which takes longer than scoring a log."""
+
+    def spelt(cell: Any) -> str:
+        if cell is None or type(cell) is int:
+            return "" if cell is None else str(cell)
+        if type(cell) is float and cell == cell:
+            return repr(cell)
+        text = defuse(cell)
+        needs_quotes = separator in text or '"' in text or "\n" in text or "\r" in text
+        return '"' + text.replace('"', '""') + '"' if needs_quotes else text
+
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.writelines((separator.join(map(spelt, row)) or '""') + "\r\n" for row in rows)
 
 
 def write_json_lines(file: BinaryIO, columns: list[str], rows: Iterable[Row]) -> None:
-    names = distinct_names(columns)
-    file.writelines(json_line(names, row) for row in rows)
+    file.writelines(map(json_speller(columns), rows))
     file.flush()
 
 
-def json_line(names: list[str], row: Row) -> bytes:
-    cells = [None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row]
+def json_speller(columns: list[str]) -> Callable[[Row], bytes]:
+    """It spells the keys once, and not for each row."""
+    keys = (_TO_JSON(name).replace("%", "%%") for name in distinct_names(columns))
+    line = "{" + ", ".join(f"{key}: %s" for key in keys) + "}\n"
     # Half of a cut emoji cannot be UTF-8. Its backslash form is also JSON's own escape for it.
-    return _TO_JSON(dict(zip(names, cells, strict=True))).encode(errors="backslashreplace") + b"\n"
+    return lambda row: (line % tuple(map(_json_value, row))).encode(errors="backslashreplace")
+
+
+def _json_value(cell: Any) -> Any:
+    if cell is None or (isinstance(cell, float) and not math.isfinite(cell)):
+        return "null"
+    return cell if type(cell) in (int, float) else _TO_JSON(cell)
 
 
 def _write_workbook(path: Path, columns: list[str], rows: Iterable[Row]) -> None:

@@ -40,4 +40,4 @@ def canonical(text: str) -> str:
     """One spelling for what editors and systems save in several ways."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.encode(errors="replace").decode()).replace("\xa0", " ")
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).strip()

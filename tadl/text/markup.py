@@ -7,7 +7,8 @@ from difflib import SequenceMatcher
 from tadl.text.passages import Span
 from tadl.text.words import WORD
 
-NEARBY_WORDS = 300
+NEARBY_WORDS = 300  # of an excerpt's longest run, among which the rest of it is looked for
+DEEPEST = 500  # open tags, after which all are closed and reading goes on
 
 # Also as a log file or a terminal spells the escape character.
 _COLOUR_CODE = re.compile(r"(?:\x1b|\\u001[bB]|\\x1[bB]|[\\#]033|\^\[)\[[0-9;?]{0,40}[A-Za-z]|\x1b\(B")
@@ -21,17 +22,15 @@ _ESCAPED_HTML = re.compile(rf"&lt;(?:/(?:{_INLINE}|{_BLOCKS})|br ?/?)&gt;", re.I
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _BLOCK = re.compile(f"{_BLOCKS}|header|footer|nav")
 _TAG = re.compile(r"<style[^<>]*+>[^<]*+|<[^<>]*+>")
+_PIECE = re.compile(r".{1,10000}[^<]*", re.DOTALL)
 _SPACES = re.compile(r"\s+")
 _UNSEEN = {"style", "script", "template", "xml"}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u034f\u00ad\ufeff"))  # with which mail pads its preview
 
 
 def without_colours(text: str) -> str:
-    return _COLOUR_CODE.sub("", text).strip() if "[" in text and ("\x1b" in text or _is_spelt(text)) else text
-
-
-def _is_spelt(text: str) -> bool:
-    return "\\" in text or "#033" in text or "^[" in text
+    may_have_some = "\x1b" in text or "\\" in text or "^" in text or "#" in text
+    return _COLOUR_CODE.sub("", text) if may_have_some and "[" in text else text
 
 
 def without_html(text: str) -> str:
@@ -46,11 +45,14 @@ def without_html(text: str) -> str:
 def text_of_page(page: str) -> str:
     from lxml import etree
 
-    # The parser reports each tag as it meets it and builds no tree, so depth costs nothing.
     reader = _PageReader(keeps_line_ends=not page.lstrip().startswith("<") and "<html" not in page)
     parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
-    parser.feed(page.replace("\0", " ").encode(errors="replace") or b" ")
-    return parser.close()
+    for piece in _PIECE.findall(page.replace("\0", " ")):
+        if reader.depth > DEEPEST:  # each stray end tag makes the parser search all that are open
+            parser.close()
+        parser.feed(piece.encode(errors="replace"))
+    parser.close()
+    return "\n".join(reader.lines)
 
 
 def locate(excerpt: str, text: str) -> Span:
@@ -72,11 +74,12 @@ def locate(excerpt: str, text: str) -> Span:
 
 
 class _PageReader:
-    """A target for lxml's parser."""
+    """A target for lxml's parser, which then reports each tag as it meets it, and builds no tree."""
 
     def __init__(self, keeps_line_ends: bool) -> None:
         self.lines: list[str] = []
         self.pieces: list[str] = []
+        self.depth = 0
         self.depths = {"unseen": 0, "blockquote": 0, "pre": int(keeps_line_ends)}
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -89,11 +92,11 @@ class _PageReader:
         if not self.depths["unseen"]:
             self.pieces.append(text if self.depths["pre"] else _SPACES.sub(" ", text))
 
-    def close(self) -> str:
+    def close(self) -> None:
         self._end_block()
-        return "\n".join(self.lines)
 
     def _pass(self, tag: str, step: int) -> None:
+        self.depth += step
         if self.pieces and _BLOCK.fullmatch(tag):
             self._end_block()
         if (kind := "unseen" if tag in _UNSEEN else tag) in self.depths:

@@ -82,7 +82,7 @@ class Unwrapper(Preparer):
         return _apply(self._steps, text, tally)
 
     def prepare(self, texts: list[str], tally: Counter[str] | None = None) -> list[str]:
-        unwrapped = super().prepare(texts, tally)
+        unwrapped = [_apply(self._steps, text, tally) for text in texts]
         return self._masked(unwrapped, tally) if self.is_log_ else unwrapped
 
     def template(self, prepared: str) -> str:
@@ -125,7 +125,7 @@ def describe(tally: Counter[str]) -> str:
 
 
 def _from_json(text: str) -> str:
-    value = parsed(text)
+    value = parsed(text) if text[0] in "[{" else None
     return text if value is None else canonical(said(value) or text)
 
 
@@ -139,7 +139,7 @@ def _apply(steps: Steps, text: str, tally: Counter[str] | None) -> str:
     for what, step in steps.items():
         rest = step(text)
         if rest != text and rest.strip():
-            text = rest
+            text = rest.strip()
             if tally is not None:
                 tally[what] += 1
     return text

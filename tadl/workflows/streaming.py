@@ -13,8 +13,7 @@ from uuid import uuid4
 
 from tadl.calibration.assessment import assess
 from tadl.data.arrivals import Record, arrivals
-from tadl.data.layout import distinct_names
-from tadl.data.writer import json_line
+from tadl.data.writer import json_speller
 from tadl.detector import Detector
 from tadl.grouping import Grouper
 from tadl.messages import TadlError, TextsWarning, log
@@ -65,9 +64,9 @@ class _Stream:
             groups = group_block(self.grouper, documents, scores, found.flags)
         added = added_columns(found, {"group": groups})
         layouts = {record.columns for record in records}
-        names = {columns: distinct_names(output_names(list(columns), added)) for columns in layouts}
+        spellers = {columns: json_speller(output_names(list(columns), added)) for columns in layouts}
         rows = zip(records, zip(*added.values(), strict=True), strict=True)
-        self.output.write(b"".join(json_line(names[record.columns], [*record.row, *cells]) for record, cells in rows))
+        self.output.write(b"".join(spellers[record.columns]([*record.row, *cells]) for record, cells in rows))
         self.output.flush()
         self.scored, self.flagged = self.scored + len(documents), self.flagged + int(found.flags.sum())
 
