@@ -1,6 +1,7 @@
 """From what the user gives to scores: prepare, clean, cut into passages, encode, transform, score and pool."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -131,8 +132,12 @@ class Pipeline(Component):
         context: Context,
         anomalies: Documents | None = None,
         categories: Categories | None = None,
+        sift: Callable[[Batch], Batch] | None = None,
     ) -> Batch:
-        """Fits the three parts, and returns the passages that the model learnt from. `fit_pooling` comes next."""
+        """Fits the three parts, and returns the passages that the model learnt from. `fit_pooling` comes next.
+
+        `sift` chooses among the encoded passages.
+        """
         corpus = None if context.corpus is None else self._cleaned(context.corpus)
         context = replace(context, full_precision=self.has_transform, corpus=corpus)
         documents = self._cleaned(documents)
@@ -140,6 +145,7 @@ class Pipeline(Component):
             self.encoder_ = fit_or_reuse(self.encoder_, documents, context)
 
         passages = self._training_passages(documents, groups, categories, context.seed)
+        passages = sift(passages) if sift else passages
         self.categories_ = categories.names if categories else []
         self.anisotropy_ = {}
         if self.has_transform:

@@ -1,20 +1,22 @@
 """Ranks a set of texts against itself, for when no normal texts are at hand."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tadl.batch import Documents, Scores, select
+from tadl.batch import Batch, Documents, Scores, sample_rows, select
 from tadl.calibration.assessment import Assessment, assess
-from tadl.calibration.census import Census
+from tadl.calibration.census import FAMILIAR, Census
 from tadl.calibration.conformal import Ranks
 from tadl.calibration.cross_fitting import FOLDS, FitInputs, cross_fit
 from tadl.calibration.duplicates import near_duplicate_groups, recurs, totals
 from tadl.calibration.novelty import KNOWN, Novelty
 from tadl.component import Context
-from tadl.compute import hardware
+from tadl.compute import hardware, pooling
+from tadl.compute.neighbours import Index
 from tadl.detector import Detector
 from tadl.estimator import fit_setup
 from tadl.messages import TadlError
@@ -25,6 +27,8 @@ LEAST_GROUPS = 2 * FOLDS
 MAJORITY = 0.5
 FADING = 0.5  # a log line that occurs n times keeps 1/√n of its oddness
 BACKGROUND_SHARE = 0.1  # of prose. What recurs more than this is part of what the file is
+SELDOM = 0.05  # a share of the distinct texts that recur
+REMOTE_SHARE, LANDMARKS = 0.03, 1000  # of the texts, and the sample that shows which are remote
 RARE_TEMPLATE = "a rare template"
 
 Scored = tuple[Scores, Pipeline]
@@ -81,9 +85,25 @@ def score_within(template: Detector, texts: Any) -> Ranking:
 
 
 def _by_leave_one_out(pipeline: Pipeline, documents: Documents, groups: np.ndarray, context: Context) -> Scored:
-    passages = pipeline.fit(documents, groups, context)
+    passages = pipeline.fit(documents, groups, context, sift=None if pipeline.is_log else _without_remote)
     pipeline.inspect(documents)
-    return pipeline.fit_pooling(pipeline.score_left_out(passages, np.arange(len(documents)))), pipeline
+    scores, learnt = Scores.missing(len(documents)), np.unique(passages.documents)
+    scores.put(learnt, pipeline.fit_pooling(pipeline.score_left_out(passages, learnt)))
+    remote = np.flatnonzero(np.isnan(scores.values))
+    scores.put(remote, pipeline.score(select(documents, remote)))
+    return scores, pipeline
+
+
+def _without_remote(passages: Batch) -> Batch:
+    """Ten garbled texts would vouch for each other, but are far from all else. The model does not learn from such."""
+    texts = pooling.whole_documents(passages)
+    if len(texts) < 1 / REMOTE_SHARE or not len(texts.vectors):
+        return passages
+    landmarks = texts.vectors[sample_rows(len(texts), LANDMARKS, seed=0)]
+    distances = Index().fit(landmarks).search(texts.vectors, math.ceil(REMOTE_SHARE * len(landmarks)) + 1)[0][:, -1]
+    nearest_of_group = pd.Series(distances).groupby(texts.groups).min()
+    remote = nearest_of_group.index[nearest_of_group > np.quantile(distances, 1 - REMOTE_SHARE)]
+    return passages.take(np.flatnonzero(~np.isin(passages.groups, remote)))
 
 
 def _by_cross_fitting(template: Pipeline, documents: Documents, groups: np.ndarray, context: Context) -> Scored:
@@ -103,8 +123,14 @@ def _discounted(scores: np.ndarray, census: Census) -> np.ndarray:
     if census.is_log:
         return np.where(census.recurring, KNOWN, Novelty().fit(scores).oddness(scores) * census.support**-FADING)
     if census.is_familiar.mean() > MAJORITY:  # a log with no variable parts
-        share_kept = np.where(census.is_familiar, census.support**-FADING, 1) * ~census.recurring
+        gain = np.where(census.is_familiar, census.support**-FADING, 1) * ~census.recurring
     else:
-        share_kept = ~recurs(census.support, census.counts.sum(), BACKGROUND_SHARE)
+        gain = np.where(recurs(census.support, census.counts.sum(), BACKGROUND_SHARE), 0, _insistence(census))
     median = np.median(scores)
-    return np.minimum(scores, median) + share_kept * (scores - median).clip(0)
+    return np.minimum(scores, median) + gain * (scores - median).clip(0)
+
+
+def _insistence(census: Census) -> np.ndarray:
+    """Where prose hardly ever recurs, an odd text that keeps coming back was put there by a machine, as banners are."""
+    is_unusual = (census.counts >= FAMILIAR) & (np.mean(census.counts > 1) < SELDOM)
+    return 1 + is_unusual * np.log(census.counts) / 2

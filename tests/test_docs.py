@@ -1,5 +1,6 @@
 """The docs' commands and examples, the long ones at a tiny size."""
 
+import gzip
 import json
 import os
 import re
@@ -44,6 +45,8 @@ def test_commands_run(page, cli, data_dir, monkeypatch):
     for name, rows in tables.items():
         rows.to_csv(f"{name}.csv", index=False)
     mail[:190].to_excel("last-month.xlsx", index=False)
+    Path("app.log").write_text("".join(f"09:00:{at:02} job {at} is done\n" for at in range(60)))
+    Path("last-week.log.gz").write_bytes(gzip.compress(Path("app.log").read_bytes()))
     Path("known-bad.txt").write_text("\n".join(ODD[-5:]), encoding="utf-8")
     for path, text in files(page).items():
         if "/" not in path:

@@ -226,3 +226,8 @@ def test_prose_that_recurs_is_ranked_by_what_it_says():
     table = tadl.rank(TICKETS + [banner] * 22 + variants, false_alarm_rate=0.2)
     assert table.anomaly[len(TICKETS) :].all()
     assert table.copies.tolist() == [1] * len(TICKETS) + [22] * 22 + [1] * 20
+
+
+def test_garbled_texts_do_not_vouch_for_each_other():
+    garbled = ["".join(random.Random(seed).choices(["Ã¤", "Â¥", "à¤", " "], k=40)) for seed in range(6)]
+    assert set(tadl.rank(TICKETS + garbled).score.nlargest(6).index) == set(range(len(TICKETS), len(TICKETS) + 6))
