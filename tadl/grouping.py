@@ -102,10 +102,10 @@ class _Templates:
         return number
 
 
-def by_size(numbers: np.ndarray) -> np.ndarray:
-    """The same groups, numbered from 1 with the largest first."""
-    _, first, members, sizes = np.unique(numbers, return_index=True, return_inverse=True, return_counts=True)
-    return 1 + np.argsort(np.lexsort((first, -sizes)))[members]
+def by_size(numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from 1. The largest is first, and of equal ones the oddest."""
+    _, members, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+    return 1 + np.argsort(np.lexsort((-np.bincount(members, scores), -sizes)))[members]
 
 
 def names(groups: list[list[str]]) -> list[str]:

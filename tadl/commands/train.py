@@ -20,6 +20,7 @@ Fit a detector on normal texts, test it if there are labels, and save it as a ru
   encoder=           The same, or a hub id or a folder. By default the model chooses.
   transform=         The same. The default is none.
   false_alarm_rate=  The share of fresh normal texts that may be flagged. The default is 0.05.
+  prepare=           false reads texts as they are, with their markup, footers and a log's variable parts.
   calibration=       The share of the texts held out to set the threshold, or auto. 0 gives scores only.
   data.category_column=
                      A column with a label for each normal text, such as its queue. For a named set, label.

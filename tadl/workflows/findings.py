@@ -19,7 +19,7 @@ MOST_SHOWN, LEAST_SHOWN, SHOWN_OF_TEMPLATE, UNFLAGGED_SHOWN = 1000, 20, 3, 5
 def numbered(found: Assessment, groups: np.ndarray) -> np.ndarray:
     """Each flag's group by size, and 0 for any other row."""
     numbers = np.zeros(len(groups), np.int64)
-    numbers[found.flags] = by_size(groups[found.flags])
+    numbers[found.flags] = by_size(groups[found.flags], found.scores[found.flags])
     return numbers
 
 
