@@ -1,7 +1,7 @@
 """Logs split by time, beside Drain3: what is flagged, how it is grouped, and how fast known lines are scored.
 
 pip install --no-deps drain3 jsonpickle  # it pins a cachetools that is older than tadl's
-python benchmarks/logs.py [accuracy] [speed]
+python benchmarks/logs.py [accuracy] [speed] [stream]
 """
 
 import logging
@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -23,7 +24,7 @@ import tadl
 from tadl.grouping import Grouper
 from tadl.messages import log
 
-TRAINING_LINES, TIMED_LINES, DRAIN_LINES = 1000, 500_000, 50_000
+TRAINING_LINES, TIMED_LINES, DRAIN_LINES, STREAMED_LINES = 1000, 500_000, 50_000, 50_000
 # Drain3 masks nothing by default. This gives it each token with a digit, and the names of days and months.
 MASK = r"(?<!\S)\S*\d\S*|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
 
@@ -64,9 +65,9 @@ def accuracy():
     return pd.concat([table, table.mean().to_frame("mean").T])
 
 
-def varied(lines, count):
+def varied(lines, count, seed=0):
     """With the digits of each long number drawn anew, so that no two lines are the same."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
 
     def redrawn(number):
         return str(random.integers(10**17, 10**18))[: len(number[0])].ljust(len(number[0]), "0")
@@ -80,31 +81,64 @@ def seconds(work, *arguments, **options):
     return time.perf_counter() - started
 
 
+def command_seconds(folder, lines):
+    (log_file := folder / "new.log").write_text("\n".join(lines))
+    score = [sys.executable, "-m", "tadl", "score", f"run={folder}/run"]
+    silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
+    with log_file.open() as file:
+        return {
+            "file": seconds(subprocess.run, [*score, f"data={log_file}", f"out={folder}/out.csv"], **silent),
+            "stream": seconds(subprocess.run, [*score, "data=-", "out=-"], stdin=file, **silent),
+        }
+
+
 def speed():
-    """Thousands of lines a second, of known templates. The commands are whole processes, with their start."""
+    """Thousands of lines a second, of known templates. A command's start, as on one line, is given apart."""
     rows = {}
     for name, train, _ in systems():
         lines = varied(train.text, TIMED_LINES)
         detector, peer = tadl.Detector().fit(lines[:20_000]), drain(lines[:20_000])
         with tempfile.TemporaryDirectory() as folder:
             detector.save(f"{folder}/run")
-            Path(folder, "new.log").write_text("\n".join(lines))
-            score = [sys.executable, "-m", "tadl", "score", f"run={folder}/run"]
-            silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
-            of_file = seconds(subprocess.run, [*score, f"data={folder}/new.log", f"out={folder}/out.csv"], **silent)
-            with Path(folder, "new.log").open() as stream:
-                of_stream = seconds(subprocess.run, [*score, "data=-", "out=-"], stdin=stream, **silent)
+            start, whole = (command_seconds(Path(folder), each) for each in (lines[:1], lines))
         rows[name] = {
             "Python": TIMED_LINES / seconds(detector.assess, lines),
-            "file": TIMED_LINES / of_file,
-            "stream": TIMED_LINES / of_stream,
+            **{way: TIMED_LINES / (whole[way] - start[way]) for way in whole},
+            **{f"{way} start (s)": 1000 * start[way] for way in start},
             "Drain3": DRAIN_LINES / seconds(peer, lines[:DRAIN_LINES]),
         }
     return pd.DataFrame(rows).T / 1000
 
 
+def stream():
+    """BGL's later lines, of which most are new: the wait for a lone line, and the memory after each further round."""
+    train, later = next((train, later) for name, train, later in systems() if name == "bgl")
+    with tempfile.TemporaryDirectory() as folder:
+        tadl.Detector().fit(train.text).save(folder)
+        command = [sys.executable, "-m", "tadl", "score", f"run={folder}", "data=-", "out=-"]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(command, text=True, env=os.environ | {"TADL_CACHE_GB": "0"}, **pipes) as process:
+
+            def send(lines):
+                print("\n".join(lines), file=process.stdin, flush=True)
+
+            def answer(lines):
+                threading.Thread(target=send, args=(lines,)).start()
+                for _ in lines:
+                    process.stdout.readline()
+
+            process.stderr.readline()  # it is ready
+            figures = {"longest wait (ms)": 1000 * max(seconds(answer, [line]) for line in later.text[::20])}
+            for done in (1, 2, 3):
+                answer(varied(later.text, STREAMED_LINES, seed=done))
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                figures[f"MB after {done * STREAMED_LINES:,}"] = int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024
+            process.communicate()
+    return pd.DataFrame([figures])
+
+
 if __name__ == "__main__":
     log.setLevel(logging.WARNING)
-    for measure in (accuracy, speed):
+    for measure in (accuracy, speed, stream):
         if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
             print(f"{measure.__doc__}\n\n{measure().to_markdown(floatfmt='.1f')}\n", flush=True)

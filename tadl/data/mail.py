@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import io
 import re
 from collections.abc import Iterator
 from email.message import EmailMessage
@@ -51,9 +52,9 @@ def rows(path: Path) -> Iterator[Row]:
 def _mails(path: Path) -> Iterator[bytes]:
     """The standard library's mbox reads no compressed file, and splits a body at any line that begins with "From "."""
     mail, is_mailbox = bytearray(), False
-    with opened(path) as file:
-        for line in iter(partial(file.readline, MAX_MAIL_BYTES), b""):
-            line = line.removeprefix(_MARK)
+    with io.TextIOWrapper(opened(path), "latin-1") as file:  # which keeps each byte, and takes any line ending
+        for text in iter(partial(file.readline, MAX_MAIL_BYTES), ""):
+            line = text.encode("latin-1").removeprefix(_MARK).rstrip() + b"\n"  # "base64 " would not be decoded
             if (is_mailbox or not mail) and _SEPARATOR.match(line):
                 if mail:
                     yield bytes(mail)
