@@ -121,7 +121,10 @@ def _by_cross_fitting(template: Pipeline, documents: Documents, groups: np.ndarr
 def _discounted(scores: np.ndarray, census: Census) -> np.ndarray:
     """Copies of an odd text must not hide it. But in a log most lines repeat, and a rarer one tells more."""
     if census.is_log:
-        return np.where(census.recurring, KNOWN, Novelty().fit(scores).oddness(scores) * census.support**-FADING)
+        rows = pd.Series(range(len(census.entries))).groupby(census.groups[census.entries])
+        reach = (rows.max() - rows.min()).to_numpy()[census.groups] / len(census.entries)
+        is_heartbeat = census.recurring & (reach > MAJORITY)  # and no burst
+        return np.where(is_heartbeat, KNOWN, Novelty().fit(scores).oddness(scores) * census.support**-FADING)
     if census.is_familiar.mean() > MAJORITY:  # a log with no variable parts
         gain = np.where(census.is_familiar, census.support**-FADING, 1) * ~census.recurring
     else:

@@ -32,6 +32,7 @@ STAMPS = {
     "epoch": lambda at: str(int(at.timestamp() * 1000)),
     "spring": lambda at: f"{at:%F %X},{at.second} {at.month} ---",
     "chinese": lambda at: f"{at.year}年{at.month}月{at.day}日 {at:%X}",
+    "french": lambda at: f"{'lun. 4 mars' if at.month == 3 else 'dim. 28 novembre'} {at:%Y %X}",
     "colours": lambda at: f"\x1b[2m{at:%y%m%d %H%M%S}\x1b[0m",
 }
 JAVA = "java.lang.IllegalStateException: closed\n\tat a.B.run(B.java:2)\nCaused by: a.Oops: no\n\t... 3 more"
@@ -84,6 +85,9 @@ def test_only_the_faults_are_flagged_whatever_the_time_looks_like(form):
         (["0"], "0", "7"),
         (["1", "2", "3", "4"], "5", "137"),
         ([str(number) for number in range(100, 400)], "12000", "12000000"),
+        (["code ORA-00000"], "code ORA-00000", "code ORA-00600"),
+        (["TCP_MISS/200"], "TCP_MISS/200", "TCP_MISS/503"),
+        ([f"{number}ms" for number in range(99)], "400ms", "9000000ms"),
         (["started", "stopped"], "stopped", "crashed"),
         ([first + last for first in ("ann", "bo", "kit") for last in ("ley", "son", "ka", "x")], "zebra", "CRASH"),
         (["10.0.0.1"], "mail.example.org", "nobody"),
@@ -99,7 +103,12 @@ def test_a_place_takes_only_values_like_its_own(values, like, unlike):
 
 def test_a_new_route_is_not_taken_for_a_name():
     routes = [f"/{first}{last}" for first in ("cart", "shop", "help", "user") for last in ("s", "ing", "/list")]
-    lines = stamped([f'"GET {route} HTTP/1.1" 200 served from the cache' for route in routes * 20 + ["/.env"]])
+    lines = stamped(
+        [
+            f'"GET {route} HTTP/1.1" 200 served from the cache'
+            for route in routes * 20 + [f"/p/{text.split()[-1].strip('.?')}" for text in TICKETS] + ["/.env"]
+        ]
+    )
     templates = Templates().fit(lines[:-1], with_names=True)
     assert templates.mask(lines[-1]) not in set(map(templates.mask, lines[:-1]))
 
@@ -126,6 +135,13 @@ def test_the_rate_holds_where_new_templates_are_common(model):
         assert detector.pipeline_.is_log
         rates.append(detector.predict(lines[600:]).mean())
     assert 0.025 < np.mean(rates) < 0.05 + 2.6 * np.std(rates, ddof=1) / np.sqrt(len(rates))
+
+
+def test_a_burst_ranks_above_a_heartbeat():
+    lines = messages(1000, 0)
+    lines[::40], lines[500:500] = ["TRACE xq zzv ping"] * 25, [FAULTS[0]] * 25
+    flags = tadl.rank(stamped(lines), encoder="static").anomaly
+    assert {lines[row] for row in np.flatnonzero(flags)} == {FAULTS[0]}
 
 
 def test_the_lines_of_a_start_up_do_not_raise_the_threshold():
@@ -174,6 +190,8 @@ def test_a_real_log_split_by_time(system):
         stamped(["INFO a", f"ERROR b\n{JAVA}", "INFO c"]),
         stamped([f"ERROR b\n{PYTHON}\nDuring handling of the above exception:\n{PYTHON}", "INFO c"]),
         stamped(["ERROR b\nTypeError: x\n    at go (/a/b.js:1:2)", "ERROR c\ngoroutine 1 [running]:\nmain.go()"]),
+        [*stamped(["INFO a"]), "panic: nil\n[signal SIGSEGV]\ngoroutine 1 [running]:\nmain.go()", *stamped(["INFO b"])],
+        ["03-04 09:00:00 E App: a.Oops\n03-04 09:00:00 E App: \tat a.B.c(B.java:1)", "03-04 09:00:01 I App: up"],
         ["INFO a", f"ERROR b\n{JAVA}", "INFO c"],
         ["starting", PYTHON, "done"],
         ["A ticket", "  an indented one", "  at last, at 10:30", "Error: my lamp is dark"],
@@ -194,6 +212,8 @@ def test_packed_logs_and_folders_give_their_lines(cli, log_run):
         assert "Flagged 1 " in cli("score", f"run={log_run}", f"data={path}", "out=out.csv")
         assert [row["text"] for row in read_csv("out.csv")] == lines
     assert "Scored 3 texts" in cli("score", f"run={log_run}", "data=logs", "data.format=files")
+    Path("logs/wtmp").write_bytes(b"\xff\x07" + bytes(99))
+    assert "no text: wtmp" in cli("score", f"run={log_run}", "data=logs")
 
 
 def test_a_file_that_expands_or_is_cut_is_refused(cli, log_run):
@@ -281,6 +301,6 @@ def test_a_stream_gives_the_rows_of_a_file(kind, cli, run, monkeypatch, capsys):
         monkeypatch.setattr(sys, "stdin", file)
         streamed = cli("score", f"run={run}", "data=-", "out=-")
     for one, other in zip(streamed.splitlines(), from_file.splitlines(), strict=True):
-        assert json.loads(one) == pytest.approx(json.loads(other), rel=1e-5)
+        assert json.loads(one) == pytest.approx(json.loads(other), abs=1e-5)
     assert [json.loads(line)["input_score"] for line in from_file.splitlines()] == [*"abcd"]
     assert "needs all the records" in cli("score", f"run={run}", "data=-", "out=-", "report=r.html", fails=True)

@@ -23,7 +23,7 @@ from tadl.settings.config import configure, data_config
 from tadl.text.checks import canonical
 from tadl.text.markup import without_colours, without_html
 from tadl.text.preparation import Unwrapper
-from tadl.text.records import said
+from tadl.text.records import said, users_turns
 from tadl.text.replies import without_replies
 from tadl.text.variables import without_stamps
 from tadl.workflows.run_config import new_detector
@@ -54,10 +54,19 @@ WRAPPERS = {
     "page": lambda text, draw: f"<html><style>p {{margin: 0}}</style><body><p>{html.escape(text)}</p><p>&nbsp;</p>",
     "escaped page": lambda text, draw: html.escape(f"<div><b>{html.escape(text)}</b></div>"),
     "reply": lambda text, draw: f"{text}\n\nOn 3 May 2027, help@example.com\nwrote:\n> {draw.choice(ODD[:3])}\n> Yours",
-    "outlook": lambda text, draw: f"{text}\n\nFrom: Help\nSent: Monday\nTo: Me\n\n{draw.choice(ODD)}",
+    "outlook": lambda text, draw: f"{text}\n\nFrom: Help\nSent: Monday 9:15\nTo: Me\n\n{draw.choice(ODD)}",
     "chat": chat,
     "chat as JSON": lambda text, draw: json.dumps({"id": 3, "messages": chat(text, draw)}),
     "transcript": lambda text, draw: f"System: {PROMPT}\nUser: {text}\nAssistant: {draw.choice(ODD)}",
+    "timed transcript": lambda text, draw: f"[09:00:01] Agent: {draw.choice(ODD[:3])}\n[09:00:05] Customer: {text}",
+    "llama": lambda text, draw: f"<s>[INST] <<SYS>>{PROMPT}<</SYS>> {text} [/INST] {draw.choice(ODD)}",
+    "whatsapp": lambda text, draw: f"[4/03/2027, 09:10:11] {draw.choice(NAMES)} Doe: {text}",
+    "one line": lambda text, draw: f"Hello team, {text} Thanks, {draw.choice(NAMES)} Doe",
+    "contact form": lambda text, draw: f"Name: {draw.choice(NAMES)} {draw.choice(NAMES)}\nMessage: {text}",
+    "addressed": lambda text, draw: f"{text}\n\nThis note was sent to {draw.choice(NAMES)} {draw.choice(NAMES)}.",
+    "business card": lambda text, draw: (
+        f"{text}\n\nRegards,\n{draw.choice(NAMES)}\nHead of {draw.choice(NAMES)} Sales | {draw.choice(NAMES)} Ltd"
+    ),
     "colours": lambda text, draw: f"\x1b[1;32m{text}\x1b[0m",
 }
 
@@ -129,12 +138,15 @@ def test_an_explanation_points_into_the_original():
         "if a < b and c > d & so on",
         "hello <script>alert(1)</script>",
         "It fails with:\n> disk full\nWhat now?",
-        "FW: look\n\nFrom: Prince\nSent: Monday\n\nSend me gold",
+        "FW: look\n\nFrom: Prince\nSent: Monday 9:15\n\nSend me gold",
+        "It failed.\nFrom: savings\nSent: 500 pounds\nTo: my mother\nIt never arrived",
+        "System: Android 14\nProblem: it crashes\nUser: bob",
+        "My card fails\n--\nand my house was robbed",
         "Call 07700 900123 before 10:30 on 3 May",
     ],
 )
 def test_what_only_looks_like_wrapping_stays(text):
-    assert without_stamps(without_replies(without_html(without_colours(text)))) == text
+    assert without_stamps(without_replies(users_turns(without_html(without_colours(text))))) == text
 
 
 @pytest.mark.parametrize(
@@ -153,6 +165,10 @@ UNWRAPPER.fit(wrapped(TRAIN, WRAPPERS["footer"]), [], 0, Counter())
 )
 def test_any_mix_of_markup_leaves_something_to_score(pieces):
     assert UNWRAPPER.unwrap(canonical("".join(pieces) + "x")).strip()
+
+
+def test_typed_text_keeps_the_brackets_that_are_no_tags():
+    assert without_html("I typed <b>hi</b>: a<b and c>d, <bo@x.org>") == "I typed hi: a<b and c>d, <bo@x.org>"
 
 
 def test_deep_nesting_keeps_its_text():
@@ -198,6 +214,12 @@ def test_a_malformed_mail_keeps_its_text(tmp_path):
         ({"id": 1, "messages": chat("Hi there", random.Random(0))}, None, "Hi there"),
         ({"conversations": [{"from": "human", "value": "a"}, {"from": "gpt", "value": "b"}] * 2}, None, "a\na"),
         ({"text": [{"type": "bold", "text": "Wh"}, "at now?"]}, None, "What now?"),
+        ({"messages": [{"role": "user", "content": [{"type": "tool_result", "content": "a"}, "b"]}]}, None, "b"),
+        (
+            {"title": "t", "mapping": {"1": {"message": {"author": {"role": "user"}, "content": {"parts": ["a"]}}}}},
+            None,
+            "a",
+        ),
         ({"event": {"Body": {"text": "deep"}}}, "event.body.text", "deep"),
         ({"notes": [{"said": "a"}, {"said": "b"}]}, "notes.said", "a\nb"),
         ({"notes": ["a", "b"], "title": "t"}, "[title, notes.1]", "t\n\nb"),

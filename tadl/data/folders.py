@@ -9,7 +9,7 @@ from tadl.data.formats import head
 from tadl.data.layout import Row
 from tadl.data.lines import MAX_LINE, encoding_of, lines
 from tadl.data.table import Table, reading
-from tadl.messages import TadlError, unknown
+from tadl.messages import TadlError, excerpt, log, unknown
 from tadl.text.checks import MAX_CHARACTERS
 from tadl.text.logs import templates_of_log
 from tadl.text.variables import opens_with_stamp
@@ -17,7 +17,7 @@ from tadl.text.variables import opens_with_stamp
 KINDS = ("files", "log", "mail")
 SNIFFED_BYTES = 2**15
 _LITTER = ("Thumbs.db", "desktop.ini")
-_LOG_NAME = re.compile(r"[._]log(?:[._-][0-9][^/]*)?$", re.IGNORECASE)  # also as it is once rotated
+_LOG_NAME = re.compile(r"(?:[._]log|^syslog)(?:[._-][0-9][^/]*)?$", re.IGNORECASE)  # also as it is once rotated
 
 
 def table_of(folder: Path, kind: str | None, encoding: str | None) -> Table:
@@ -29,6 +29,9 @@ def table_of(folder: Path, kind: str | None, encoding: str | None) -> Table:
         with reading(path):
             packed.require_modest(path)
             kinds[path] = kind or _kind_of(path)
+    if "log" in kinds.values() and (binary := [path for path in kinds if _is_binary(path)]):  # as /var/log has
+        log.info(f"Passed over, as they hold no text: {excerpt(', '.join(path.name for path in binary))}")
+        kinds = {path: own_kind for path, own_kind in kinds.items() if path not in binary}
     has_mail, has_others = "mail" in kinds.values(), {*kinds.values()} != {"mail"}
     no_mail = [None] * len(mail.COLUMNS) * has_mail
 
@@ -61,6 +64,11 @@ def _kind_of(path: Path) -> str:
         start = head(filter(str.strip, file.read(SNIFFED_BYTES).decode(errors="replace").splitlines()))
     is_stamped = 2 * sum(map(opens_with_stamp, start)) > len(start)  # as a chat is too, which has no templates
     return "log" if is_stamped and templates_of_log(start, seed=0) else "files"
+
+
+def _is_binary(path: Path) -> bool:
+    with packed.opened(path) as file:
+        return not _LOG_NAME.search(packed.inner_name(path).name) and b"\0\0\0\0" in file.read(SNIFFED_BYTES)
 
 
 def _texts(path: Path, kind: str, encoding: str) -> Iterator[str]:

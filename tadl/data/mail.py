@@ -54,7 +54,8 @@ def _mails(path: Path) -> Iterator[bytes]:
     mail, is_mailbox = bytearray(), False
     with io.TextIOWrapper(opened(path), "latin-1") as file:  # which keeps each byte, and takes any line ending
         for text in iter(partial(file.readline, MAX_MAIL_BYTES), ""):
-            line = text.encode("latin-1").removeprefix(_MARK).rstrip() + b"\n"  # "base64 " would not be decoded
+            line = text.encode("latin-1").removeprefix(_MARK)
+            line = line.rstrip() + b"\n" if line.lower().startswith(b"content-") else line  # "base64 " is not decoded
             if (is_mailbox or not mail) and _SEPARATOR.match(line):
                 if mail:
                     yield bytes(mail)
@@ -73,11 +74,12 @@ def _decoded(header: str) -> str:
 
 
 def _body(message: EmailMessage) -> str:
-    """The plain part or, if that is missing or empty, the text of the HTML part."""
+    """The plain part or, if that is missing or empty, the text of the HTML part, or else of a mail that it forwards."""
     for kind in ("plain", "html"):
         if (part := message.get_body((kind,))) is not None and (text := _content(cast(EmailMessage, part)).strip()):
             return (text_of_page(text) if kind == "html" else text).replace("\r\n", "\n")
-    return ""
+    enclosed = (part.get_payload(0) for part in message.walk() if part.get_content_type() == "message/rfc822")
+    return next((_body(cast(EmailMessage, mail)) for mail in enclosed), "")
 
 
 def _content(part: EmailMessage) -> str:

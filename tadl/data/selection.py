@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from tadl.data.layout import Row, as_text, find_text, fold
+from tadl.data.layout import TEXT_NAMES, Row, as_text, find_text, fold, holds_name
 from tadl.data.table import Table
 from tadl.messages import TadlError
-from tadl.text.records import parsed, said
+from tadl.text.records import is_chat, parsed, said
 
 WHOLE = "*"
 PLAIN_LINE = "plain_line"  # the column for what is no JSON in a JSON log
@@ -33,7 +33,9 @@ def choose_text(table: Table, choice: Any, likely: str | None, sample: list[Row]
     if choice := choice or table.text_column:
         table.text_column, table.text_of = choice, _selector(table, choice, sample)
     else:
-        column = find_text(table.path, table.columns, sample, labels)
+        chats = [at for at, cell in enumerate(sample[0]) if is_chat(cell)]
+        is_only_text = len(chats) == 1 and not holds_name(table.columns, TEXT_NAMES)
+        column = chats[0] if is_only_text else find_text(table.path, table.columns, sample, labels)
         table.text_column, table.text_of = table.columns[column], _cell_text(table, column)
 
 

@@ -17,10 +17,14 @@ _FRAME = re.compile(
     r"|During handling of the above|The above exception was"
 )
 _EXCEPTION = re.compile(r"[\w.$\\]{0,200}(?:Exception|Error|Throwable|Interrupt|Exit)(?::|$)")
+_PREFIXED_FRAME = re.compile(r": \tat [\w.$<>]+\(")  # logcat and syslog put their header before each
+_CRASH = re.compile(r"panic: |fatal error: |(?:/|node:|file:)\S{1,200}:[0-9]+$")  # how Go and Node begin theirs
 _TRACE_HEAD = re.compile(r"Traceback \(most recent|Stack trace:|goroutine [0-9]+ \[")
 # A quick look that settles nearly every line of a log: its first word holds a digit or is a month, and is no class.
-_PLAINLY_NEW = re.compile(r"[0-9\[{]|[a-z.-]++[0-9]++[.:-][0-9]|[A-Z][a-z]{2} +[0-9]")
-_LEVEL = re.compile(r"\W?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b|\{\"")
+_PLAINLY_NEW = re.compile(r"[0-9{]|\[(?!signal )|[a-z.-]++[0-9]++[.:-][0-9]|[A-Z][a-z]{2} +[0-9]")
+_LEVEL = re.compile(
+    r"\W?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b|(?:dbug|info|warn|fail|crit): |\{\""
+)
 
 
 def records(lines: Iterable[str]) -> Iterator[str]:
@@ -40,11 +44,17 @@ def records(lines: Iterable[str]) -> Iterator[str]:
 
 def continues(record: list[str], line: str) -> bool:
     """Whether a line belongs to the record before it."""
-    if (len(record) == 1 and _PLAINLY_NEW.match(line)) or len(record) == MOST_LINES:
+    if len(record) == MOST_LINES:
+        return False
+    if "\tat " in line and _PREFIXED_FRAME.search(line, 0, EXAMINED_CHARACTERS):
+        return True
+    if len(record) == 1 and _PLAINLY_NEW.match(line):
         return False
     line = without_colours(line[:EXAMINED_CHARACTERS])
     if _FRAME.match(line):
         return True
+    if _CRASH.match(record[0]):
+        return not _opens_record(line)
     is_indented, is_exception = line[:1].isspace(), bool(_EXCEPTION.match(line))
     if len(record) == 1 and not (is_indented or is_exception or _TRACE_HEAD.match(line)):
         return False

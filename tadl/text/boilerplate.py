@@ -24,10 +24,13 @@ LEAST_OWN_WORDS = 3  # with fewer, the passage is the text's matter, as in a not
 SHINGLE, LEAST_DISTINCT = 8, 7  # words. Rows of figures repeat theirs
 LEAST_SENTENCE, LEAST_PASSAGE = 4, 12  # words that are dropped from a line that goes on, and from such a sentence
 MOSTLY = 0.8  # of a unit's words, which take the rest with them
-LONGEST_NAME = 4  # words of a line below a closing, such as "Kind regards"
+LONGEST_NAME = 10  # words of a line below a closing, such as "Kind regards"
 SAMPLED_TEXTS, SAMPLED_CHARACTERS, LONGEST_SAMPLED = 1000, 500_000, 10_000
 
-_UNIT = re.compile(r"(?:^[^\n:.!?]{1,30}:(?= )|[^\n]+?(?:[.!?](?= )|[。！？]|$)) *", re.MULTILINE)
+_LABEL, _GREETING = r"^[^\n:.!?]{1,30}:(?= )", r"(?:\w{1,15} ){0,2}\w{1,15},(?= )"
+_UNIT = re.compile(rf"(?:{_LABEL}|{_GREETING}|[^\n]+?(?:[.!?](?= )|[。！？]|$)) *", re.MULTILINE)
+_FILLED_IN = re.compile(r"(?: (?:[A-Z][a-z]++|[\w.+-]{1,60}@\S+))+")  # a name or a mail address amid a sentence
+_CONTACT_LABEL = re.compile(r"(?i).*(?:name|nom|nombre|mail|phone|tel|company|address)\w*: ")
 _WRAP = re.compile(r"[^\W\d]\n(?:[a-zß-ÿ]|I\b)")
 _DIGITS = re.compile(r"[0-9]+")
 
@@ -100,15 +103,20 @@ def _common(keys: Collection[Keys], least: float) -> Keys:
 
 
 def _units(text: str) -> list[Unit]:
-    units = []
-    for match in _UNIT.finditer(text):
-        (start, end), found = match.span(), words(_DIGITS.sub("0", match[0]))
+    matches, units = list(_UNIT.finditer(text)), []
+    for at, match in enumerate(matches):
+        (start, end), piece = match.span(), _DIGITS.sub("0", match[0])
         opens_line, ends_line = text[start - 1 : start] in ("", "\n"), text[end : end + 1] in ("", "\n")
-        is_label, is_value = match[0].rstrip().endswith(":"), text[start - 2 : start] == ": " and ends_line
-        has_key = (opens_line and (ends_line or is_label)) or is_value or len(found) >= LEAST_SENTENCE
-        key = fingerprint(" ".join(found) or match[0]) if has_key else None
-        is_fragment = any(_WRAP.match(text, at) for at in (start - 2, end - 1) if at >= 0)
-        units.append(Unit(start, end, found, key, opens_line and ends_line, is_fragment))
+        is_field = (opens_line and piece.endswith(": ")) or (ends_line and text[start - 2 : start] == ": ")
+        is_greeting = piece.endswith(", ") and at in (0, len(matches) - 2)
+        found, key = words(piece), None
+        if (opens_line and ends_line) or is_field or is_greeting or len(found) >= LEAST_SENTENCE:
+            unnamed = words(_FILLED_IN.sub(" 0", piece))
+            key = fingerprint(
+                " ".join(unnamed if len(unnamed) - unnamed.count("0") >= LEAST_SENTENCE else found) or piece
+            )
+        is_fragment = (start > 1 and _WRAP.match(text, start - 2)) or _WRAP.match(text, end - 1)
+        units.append(Unit(start, end, found, key, opens_line and ends_line, bool(is_fragment)))
     return units
 
 
@@ -127,8 +135,9 @@ def _without(text: str, units: list[Unit], keys: Keys) -> str:
         if sum(own) >= LEAST_PASSAGE:
             piece = _uncovered(piece, own)
         kept.append("" if unit.key in keys.units or (own and _is_covered(own)) else piece)
-    if all(len(piece) == unit.end - unit.start for piece, unit in zip(kept, units, strict=True)):
+    if kept == (pieces := [text[unit.start : unit.end] for unit in units]):
         return text
+    _drop_contacts(kept, pieces)
     _drop_signature(kept)
     line_ends = ("\n" if text.startswith("\n", unit.end) else "" for unit in units)
     lines = "".join(chain.from_iterable(zip(kept, line_ends, strict=True))).split("\n")
@@ -167,6 +176,15 @@ def _drop_signature(kept: list[str]) -> None:
 
 
 def _is_name(piece: str) -> bool:
+    """Or a title, a firm or an address: nearly all its words are capitalised or no words at all."""
     found = piece.split()
-    is_contact = "@" in piece or sum(map(str.isdigit, piece)) > len(piece) / 3
-    return len(found) <= LONGEST_NAME and (is_contact or piece.istitle())
+    plain = sum(word.islower() and word.rstrip(".,").isalpha() for word in found)
+    is_cased = piece.lower() != piece.upper() or _DIGITS.search(piece) is not None
+    return is_cased and len(found) <= LONGEST_NAME and plain <= len(found) // 4 and not piece.endswith(("!", "?"))
+
+
+def _drop_contacts(kept: list[str], pieces: list[str]) -> None:
+    """What a form's "Name:" or "Phone:" holds differs each time, and says nothing."""
+    for at in range(1, len(kept)):
+        if not kept[at - 1] and _CONTACT_LABEL.fullmatch(pieces[at - 1]) and _is_name(kept[at]):
+            kept[at] = ""

@@ -15,6 +15,7 @@ SPARE_DIGITS = 2  # that a count may gain
 HTTP_OK = "200"
 
 _OUTCOME = re.compile(r"(?i)status|code$|error$|errno|result$|return|exit|^(?:rc|ret|err)$")
+_COUNT = re.compile(r"[0-9]+(?:[mnu]?s|[KMG]?B)?")
 _IDENTITY = re.compile(r"(?i)id$|port$|thread|process|session|version|line$")
 
 
@@ -34,10 +35,11 @@ def usual_at(place: Place, seen: list[str]) -> Usual | None:
     is_outcome = counts.most_common(1)[0][0] == HTTP_OK or (not place.offset and _OUTCOME.search(place.before))
     if is_outcome and longest <= LONGEST_OUTCOME and lines_per_value >= LINES_PER_OUTCOME:
         return Usual(repeated, 0)
-    is_count = all(map(str.isdigit, counts)) and not place.is_label and not _IDENTITY.search(place.before)
+    is_count = all(map(_COUNT.fullmatch, counts)) and not place.is_label and not _IDENTITY.search(place.before)
     if not is_count or len(seen) < LINES_PER_VALUE:
         return None
-    if longest <= LONGEST_CODE and lines_per_value >= LINES_PER_VALUE and not _moves_on(seen, len(counts)):
+    is_code = longest <= LONGEST_CODE and all(map(str.isdigit, counts))
+    if is_code and lines_per_value >= LINES_PER_VALUE and not _moves_on(seen, len(counts)):
         return Usual(_with_neighbours(repeated), 0)
     return Usual([], longest + SPARE_DIGITS)
 

@@ -19,6 +19,10 @@ _HTML = re.compile(
     rf"</(?:{_INLINE}|{_BLOCKS})>|<br ?/?>|<(?:!doctype html|html|body)[ >]|\A<(?:p|div)[ >]", re.IGNORECASE
 )
 _ESCAPED_HTML = re.compile(rf"&lt;(?:/(?:{_INLINE}|{_BLOCKS})|br ?/?)&gt;", re.IGNORECASE)
+_NO_TAG = re.compile(
+    rf"<(?!!--|/?(?:{_INLINE}|{_BLOCKS}|img|style|head|meta|tbody|thead|sup|sub|o:p)(?:\s*+/?>|\s++[\w:-]++\s?=))",
+    re.IGNORECASE,
+)
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _BLOCK = re.compile(f"{_BLOCKS}|header|footer|nav")
 _TAG = re.compile(r"<style[^<>]*+>[^<]*+|<[^<>]*+>")
@@ -45,7 +49,8 @@ def without_html(text: str) -> str:
 def text_of_page(page: str) -> str:
     from lxml import etree
 
-    reader = _PageReader(keeps_line_ends=not page.lstrip().startswith("<") and "<html" not in page)
+    is_typed = not page.lstrip().startswith("<") and "<html" not in page  # plain text with a few tags in it
+    page, reader = _NO_TAG.sub("&lt;", page) if is_typed else page, _PageReader(keeps_line_ends=is_typed)
     parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
     for piece in _PIECE.findall(page.replace("\0", " ")):
         if reader.depth > DEEPEST:  # each stray end tag makes the parser search all that are open

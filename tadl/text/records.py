@@ -10,17 +10,25 @@ from typing import Any
 DEEPEST = 20  # levels of a value that are read
 USERS = {"user", "human", "customer", "client", "visitor", "end-user", "caller"}
 OTHERS = {"system", "developer", "assistant", "gpt", "model", "ai", "bot", "agent", "support", "tool", "function"}
-CHAT_KEYS = ("messages", "conversation", "conversations", "turns", "contents")
+CHAT_KEYS = ("messages", "conversation", "conversations", "turns", "contents", "chat_messages", "mapping")
 MESSAGE_KEYS = ("msg", "message", "@message", "@m", "@mt", "event", "log", "textpayload")
 LEVEL_KEYS = ("level", "severity", "levelname", "lvl", "loglevel", "log.level", "@l")
 _ROLE_KEYS = ("role", "from", "speaker", "author", "sender", "type")
 _TEXT_KEYS = ("text", "content", "parts", "value", "message", "body", "utterance")
 _PROSE_KEYS = ("text", "body", "description", "content", "comment", *CHAT_KEYS)
 _TIME_KEYS = ("time", "timestamp", "@timestamp", "ts", "@t", "asctime", "date")
-_OUTCOME_KEY = re.compile(r"status|code$|^(?:err|error|exc_info|exception|outcome|result|method|path|route|url)$")
-_SPEAKER = re.compile(
-    rf"^(?:<\|im_start\|>|#{{1,4}} )?\[?({'|'.join(USERS | OTHERS)})(?:\]?:|\]|$)", re.IGNORECASE | re.MULTILINE
+_OUTCOME_KEY = re.compile(
+    r"status|code$|^(?:err|error|exc_info|exception|outcome|result|success|ok|method|path|route|url)$"
 )
+_NOT_SAID = ("tool_result", "tool_use", "thinking", "image", "image_url")  # kinds of piece
+_SPEAKER = re.compile(
+    rf"^(?:<\|im_start\|>|#{{1,4}} |[\[(]?[0-9][0-9:./, APMT-]{{3,25}}[\])]? )?\[?({'|'.join(sorted(USERS | OTHERS))})"
+    r"(?: ?\([^()\n]{1,30}\))?(?:\]?:|\]|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FIELD = re.compile(r"\n[A-Z][a-z]+(?: [a-z]+)?: ")
+_INSTRUCTION = re.compile(r"\[INST\](?:\s*<<SYS>>[^<]*+<</SYS>>)?((?:[^\[]++|\[(?!/?INST\]))*+)")  # as Llama has it
+_WHATSAPP = re.compile(r"^\[?[0-9./]{6,10},? [0-9:]{4,8}(?:\s[APap][Mm])?(?:\]| -) [^:\n]{1,40}: ", re.MULTILINE)
 
 
 def parsed(text: str) -> Any:
@@ -40,6 +48,10 @@ def said(value: Any, depth: int = 0) -> str | None:
         return value
     if depth < DEEPEST and isinstance(value, dict):
         fields = _folded(value)
+        if depth and (nodes := _nodes(value)):
+            return _joined(nodes, depth)
+        if fields.get("type") in _NOT_SAID:
+            return None
         keys = CHAT_KEYS + _TEXT_KEYS if depth else CHAT_KEYS
         found = next((text for key in keys if key in fields and (text := said(fields[key], depth + 1))), None)
         return found or (log_line(fields) if not depth and is_log_record(fields) else None)
@@ -59,18 +71,31 @@ def _joined(items: list[Any], depth: int) -> str | None:
 
 
 def is_chat(value: Any) -> bool:
-    return isinstance(value, list) and any(map(_role, value))
+    items = _nodes(value) if isinstance(value, dict) else value
+    return isinstance(items, list) and any(map(_role, items))
+
+
+def _nodes(tree: dict[Any, Any]) -> list[Any]:
+    """The messages of a chat as ChatGPT exports it, by their ids."""
+    return [node["message"] for node in tree.values() if isinstance(node, dict) and _role(node.get("message"))]
 
 
 def users_turns(transcript: str) -> str:
     """Of a chat that is written out, with "User:" or the like before each turn."""
-    before, *parts = _SPEAKER.split(transcript)
-    speakers = [speaker.lower() for speaker in parts[::2]]
-    # A form may have a "Customer:" and an "Agent:" field too, but does not open with one and hold nothing else.
-    if before.strip() or not (USERS.intersection(speakers) and OTHERS.intersection(speakers)):
+    if "[/INST]" in transcript:
+        return "\n".join(turn.strip() for turn in _INSTRUCTION.findall(transcript))
+    if _WHATSAPP.match(transcript):  # where all are users
+        return _WHATSAPP.sub("", transcript)
+    if not _SPEAKER.match(transcript):
         return transcript
-    turns = [turn for speaker, turn in zip(speakers, parts[1::2], strict=True) if speaker in USERS]
-    return "\n".join(turn.replace("<|im_end|>", "").strip() for turn in turns)
+    parts = _SPEAKER.split(transcript)[1:]
+    speakers, turns = [speaker.lower() for speaker in parts[::2]], parts[1::2]
+    # A form may have a "Customer:" and an "Agent:" field too, but has other fields right below them.
+    is_form = any(_FIELD.match(turn, max(0, turn.find("\n"))) for turn in turns)
+    if is_form or USERS.isdisjoint(speakers) or OTHERS.isdisjoint(speakers):
+        return transcript
+    own = (turn for speaker, turn in zip(speakers, turns, strict=True) if speaker in USERS)
+    return "\n".join(turn.replace("<|im_end|>", "").strip() for turn in own)
 
 
 def is_log_record(keys: Iterable[Any], surely: bool = False) -> bool:

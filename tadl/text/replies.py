@@ -10,13 +10,14 @@ _OPENING = re.compile(r"(?:On|Am|Le|El|Il|Em|Op) .*[0-9]")  # "On 3 May 2027, A 
 _ATTRIBUTION = re.compile(rf"[0-9@]|{_WROTE}")
 _UNMARKED_QUOTE = re.compile(
     r"^(?:-{2,9} ?(?:original message|ursprüngliche nachricht|message d'origine|mensaje original|messaggio originale)"
-    r"|(?:[_-]{8,99}\n+)?\*?(?:from|von|de|da|van) ?:.{1,300}\n\*?(?:sent|date|gesendet|datum|envoyé|enviado|inviato)"
+    r"|(?:[_-]{8,99}\n+)?\*?(?:from|von|de|da|van) ?:.{1,300}\n"
+    r"\*?(?:sent|date|gesendet|datum|envoyé|enviado|inviato)(?:.{0,80}[0-9]:[0-9]|(?:.{0,300}\n){1,4}\*?subject:)"
     rf"|(?:on|am|le|el|il|em|op) (?=.{{0,40}}[0-9]).{{0,200}}\n?.{{0,100}}{_WROTE}.{{0,100}}:(?!\s*>)$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _FORWARDED = re.compile(r"\A(?:fwd?|wg|tr|rv) ?:|forwarded message", re.IGNORECASE)
 _REPLY_PREFIXES = re.compile(r"\A(?:(?:re|aw|sv) ?: *)++", re.IGNORECASE)
-_SIGNATURE = re.compile(r"\n-- ?\n")
+_SIGNATURE = re.compile(r"\n-- \n")
 
 
 def without_replies(text: str) -> str:

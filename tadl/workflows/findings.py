@@ -1,5 +1,7 @@
 """The groups of a scored file's flags, as the summary and the report list them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,7 @@ MOST_LISTED, NAMING_TEXTS = 1000, 10  # groups, and the first texts of each that
 EXAMPLE_CHARACTERS = 300
 # Texts in the report: at most and at least, of one template, and just below the threshold.
 MOST_SHOWN, LEAST_SHOWN, SHOWN_OF_TEMPLATE, UNFLAGGED_SHOWN = 1000, 20, 3, 5
+_HEADER = re.compile(r"^(?:(?:\S*[0-9]\S*|\W+|\[?[A-Z][a-z]{2}) )+")  # numbers, dashes, days and months
 
 
 def numbered(found: Assessment, groups: np.ndarray) -> np.ndarray:
@@ -57,6 +60,9 @@ def readable(pipeline: Pipeline, text: str) -> str:
 
 
 def one_line(said: str, width: int) -> str:
-    """A log line says most at its end, and prose at its start."""
+    """A log line loses its time and its middle, and prose its end."""
     line = excerpt(said, EXAMPLE_CHARACTERS)
-    return f"...{line[3 - width :]}" if len(line) > width and opens_with_stamp(line) else excerpt(line, width)
+    if len(line) <= width or not opens_with_stamp(line):
+        return excerpt(line, width)
+    line, half = _HEADER.sub("", line) or line, (width - 3) // 2
+    return line if len(line) <= width else f"{line[:half]}...{line[-half:]}"

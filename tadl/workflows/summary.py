@@ -63,7 +63,7 @@ class Summary:
         return lines + [f"  Smaller groups hold {rest:,} more. The column group has them all."] * (rest > 0)
 
     def lines(self, with_threshold: bool = True) -> list[str]:
-        counts = f"Scored {self.scored:,} texts."
+        counts = f"Scored {self.scored:,} {'text' if self.scored == 1 else 'texts'}."
         if self.empty:
             counts += f" Records with an empty text, and no score: {self.empty:,}."
         lines = [counts, *filter(None, [self.set_aside]), *(f"Warning: {warning}" for warning in self.warnings)]
