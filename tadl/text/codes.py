@@ -15,6 +15,7 @@ SPARE_DIGITS = 2  # that a count may gain
 HTTP_OK = "200"
 
 _OUTCOME = re.compile(r"(?i)status|code$|error$|errno|result$|return|exit|^(?:rc|ret|err)$")
+_HTTP_STATUS = re.compile(r"[1-5][0-9][0-9]")
 _COUNT = re.compile(r"[0-9]+(?:[mnu]?s|[KMG]?B)?")
 _IDENTITY = re.compile(r"(?i)id$|port$|thread|process|session|version|line$")
 
@@ -32,7 +33,8 @@ def usual_at(place: Place, seen: list[str]) -> Usual | None:
     longest, repeated = max(map(len, counts)), sorted(value for value, count in counts.items() if count > 1)
     lines_per_value = len(seen) / len(counts) if len(counts) <= FEW_VALUES else 0
 
-    is_outcome = counts.most_common(1)[0][0] == HTTP_OK or (not place.offset and _OUTCOME.search(place.before))
+    is_http = counts[HTTP_OK] > 1 and all(map(_HTTP_STATUS.fullmatch, counts))
+    is_outcome = is_http or (not place.offset and _OUTCOME.search(place.before))
     if is_outcome and longest <= LONGEST_OUTCOME and lines_per_value >= LINES_PER_OUTCOME:
         return Usual(repeated, 0)
     is_count = all(map(_COUNT.fullmatch, counts)) and not place.is_label and not _IDENTITY.search(place.before)
