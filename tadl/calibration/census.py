@@ -23,7 +23,7 @@ MOST_FILE_COPIES = 9  # of a whole file. With more, the user has given each of i
 OUTVOTING_RATIO, OUTVOTING_SHARE = 50, 0.1
 DOMINANT = 5  # times the size of the typical group, beyond which a familiar group says nothing of new text
 ENOUGH_GROUPS = 100  # to set a threshold without the help of those
-LEAST_ENTRIES = 20
+LEAST_ENTRIES = 20  # of a log
 
 
 @dataclass

@@ -12,7 +12,7 @@ from queue import Empty, Queue
 from typing import Any, NamedTuple
 
 from tadl.data import delimited, mail, traces
-from tadl.data.layout import Row
+from tadl.data.layout import Row, fold
 from tadl.data.reader import layout_of, starts_with_header
 from tadl.data.selection import WHOLE, Selector, choose_text
 from tadl.data.table import Table
@@ -107,7 +107,8 @@ class _Parser:
         self.has_begun, kind = True, self.data["format"]
         if not kind and (line.strip() == "[" or mail.opens_mailbox(line.encode(errors="replace"))):
             raise TadlError("A JSON array or a mailbox cannot be scored as it arrives. Give out= a file's name.")
-        may_be_table = not kind and not line.startswith("{")
+        has_names = any(name in fold(line) for name in self.layout.named or [""])  # a JSON log may open with a banner
+        may_be_table = not kind and not line.startswith("{") and has_names
         if kind in ("csv", "tsv") or (may_be_table and starts_with_header([line], self.data, self.layout)):
             found = delimited.sniff_separator([line])
             separator = self.data["separator"] or (found if found in line else delimited.NO_SEPARATOR)
