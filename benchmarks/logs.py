@@ -39,7 +39,7 @@ def systems():
 def drain(lines, masked=True):
     """It flags a line that matches none of the templates that it mined."""
     config = TemplateMinerConfig()
-    config.masking_instructions = [MaskingInstruction(MASK, "*")] if masked else []
+    config.masking_instructions = [MaskingInstruction(MASK, "VAR")] if masked else []
     miner = TemplateMiner(config=config)
     for line in lines:
         miner.add_log_message(line)

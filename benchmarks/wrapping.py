@@ -72,15 +72,16 @@ def cleaning():
 
 
 def overhead():
-    """The stage's own time (%) over the rest of a fit and a scoring of plain text, with no cache."""
-    os.environ["TADL_CACHE_GB"], rows = "0", {}
+    """The stage's own time (%) over the rest of a fit and a scoring of plain text."""
+    rows = {}
     for name in ("Banking77", "AG News business", "20NG comp", "IMDb"):
         split, stage = draw(task_named(name)), Unwrapper()
         started = time.perf_counter()
         stage.fit(split.train, [], 0, Counter())
         stage.prepare(split.normal)
         own = time.perf_counter() - started
-        for encoder in ("auto", "static"):
+        for encoder, cache_gb in (("auto", "0"), ("static", "4")):  # static caches its table, and no text's vector
+            os.environ["TADL_CACHE_GB"] = cache_gb
             tadl.Detector(encoder=encoder).fit(split.train[:50])  # loads it
             started = time.perf_counter()
             tadl.Detector(encoder=encoder, prepare=False).fit(split.train).predict(split.normal)
