@@ -27,6 +27,8 @@ from tadl.messages import log
 TRAINING_LINES, TIMED_LINES, DRAIN_LINES, STREAMED_LINES = 1000, 500_000, 50_000, 50_000
 # Drain3 masks nothing by default. This gives it each token with a digit, and the names of days and months.
 MASK = r"(?<!\S)\S*\d\S*|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+# It finds more if the mask is its own wildcard, but then mines thousands of templates from a long log, and is slow.
+MASKS = {"Drain3": "*", "named": "VAR", "unmasked": None}
 
 
 def systems():
@@ -36,10 +38,10 @@ def systems():
         yield path.parent.name.removeprefix("loghub_"), earlier[earlier.label == "normal"], rows[TRAINING_LINES:]
 
 
-def drain(lines, masked=True):
+def drain(lines, mask):
     """It flags a line that matches none of the templates that it mined."""
     config = TemplateMinerConfig()
-    config.masking_instructions = [MaskingInstruction(MASK, "VAR")] if masked else []
+    config.masking_instructions = [MaskingInstruction(MASK, mask)] if mask else []
     miner = TemplateMiner(config=config)
     for line in lines:
         miner.add_log_message(line)
@@ -52,7 +54,7 @@ def accuracy():
     for name, train, later in systems():
         detector, is_known = tadl.Detector().fit(train.text), later.template.isin(train.template)
         row = rows[name] = {"new templates": later.template[~is_known].nunique()}
-        sides = {"tadl": detector.predict, "Drain3": drain(train.text), "unmasked": drain(train.text, masked=False)}
+        sides = {"tadl": detector.predict} | {side: drain(train.text, mask) for side, mask in MASKS.items()}
         for side, predict in sides.items():
             flagged = 100 * pd.Series(predict(later.text), later.index)
             row[f"{side} known"] = flagged[is_known].mean()
@@ -97,7 +99,7 @@ def speed():
     rows = {}
     for name, train, _ in systems():
         lines = varied(train.text, TIMED_LINES)
-        detector, peer = tadl.Detector().fit(lines[:20_000]), drain(lines[:20_000])
+        detector, peer = tadl.Detector().fit(lines[:20_000]), drain(lines[:20_000], MASKS["named"])
         with tempfile.TemporaryDirectory() as folder:
             detector.save(f"{folder}/run")
             start, whole = (command_seconds(Path(folder), each) for each in (lines[:1], lines))
