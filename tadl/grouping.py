@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from tadl.batch import Documents, distinct, select
 from tadl.compute import pooling
 from tadl.pipeline import Pipeline, blocks
-from tadl.text.language import OTHER, frequencies, languages, stop_words
+from tadl.text.language import STOP_LISTS, frequencies, stop_words
 from tadl.text.templates import without_values
 from tadl.text.words import word_hashes, words
 
@@ -110,18 +110,19 @@ def by_size(numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def names(groups: list[list[str]]) -> list[str]:
     """For each group's texts, the few words that most of them hold and that the other groups and everyday text lack."""
-    groups = [[text[:NAMING_CHARACTERS] for text in texts] for texts in groups]
-    spoken = [code for code in languages([texts[0] for texts in groups]) if code != OTHER] if groups else []
-    stop = stop_words("en").union(*map(stop_words, spoken))
-    holders = [Counter(word for text in texts for word in dict.fromkeys(words(text))) for texts in groups]
+    holders = [
+        Counter(word for text in texts for word in dict.fromkeys(words(text[:NAMING_CHARACTERS]))) for texts in groups
+    ]
     spread = Counter(word for counts in holders for word in counts)
 
     def name(counts: Counter[str]) -> str:
+        spoken = {"en", max(STOP_LISTS, key=lambda language: len(stop_words(language).intersection(counts)))}
+
         def weight(word: str) -> tuple[bool, float]:
-            frequency = max(RARE, *(frequencies(code).get(word, 0) for code in {"en", *spoken}))
+            frequency = max(RARE, *(frequencies(language).get(word, 0) for language in spoken))
             return frequency < EVERYDAY, -counts[word] * math.log(frequency) * math.log(1 + len(groups) / spread[word])
 
-        telling = [word for word in counts if word not in stop and _is_word(word)]
+        telling = [word for word in counts if _is_word(word) and not any(word in stop_words(each) for each in spoken)]
         best = sorted(telling, key=weight, reverse=True)[:NAME_WORDS]
         return ", ".join(word for word in telling if word in best and (weight(word)[0] or word == best[0]))
 

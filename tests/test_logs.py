@@ -270,6 +270,10 @@ def test_prose_flags_are_grouped_by_topic_and_named(cli, run):
     assert not stop_words("en") & {word for name in names([[text] for text in ODD]) for word in name.split(", ")}
 
 
+def test_a_name_has_no_stop_words_of_its_own_language():
+    assert names([["Der Zug nach Hamburg"], ["Le chat sur le canapé"]]) == ["zug, hamburg", "chat, canapé"]
+
+
 def streaming(run, *arguments):
     command = [sys.executable, "-m", "tadl", "score", f"run={run}", "data=-", "out=-", *arguments]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)

@@ -18,8 +18,8 @@ PLAIN_ENGLISH = 0.7  # the share of a text's words that must be common English f
 MOSTLY_ENGLISH = 0.9  # below this share of English texts, the rest is mixed even if no language stands out
 UNLISTED_WORD = 1e-7  # the frequency that a word has in a language whose list lacks it
 CLEAR_RATIO, CLEAR_MARGIN = 1.5, 3  # by which another language's log-likelihood must beat that of English
-_STOP_LISTS = {"en": "EN_PLUS", "fr": "FRENCH", "de": "GERMAN", "es": "SPANISH", "it": "ITALIAN", "pt": "PORTUGUESE"}
-_STOP_LISTS |= {"nl": "DUTCH", "ru": "RUSSIAN", "sv": "SWEDISH", "nb": "NORWEGIAN", "zh": "CHINESE"}
+STOP_LISTS = {"en": "EN_PLUS", "fr": "FRENCH", "de": "GERMAN", "es": "SPANISH", "it": "ITALIAN", "pt": "PORTUGUESE"}
+STOP_LISTS |= {"nl": "DUTCH", "ru": "RUSSIAN", "sv": "SWEDISH", "nb": "NORWEGIAN", "zh": "CHINESE"}
 _NOT_PROSE = regex.compile(r"[\d_]")
 _LATIN = regex.compile(r"\p{Latin}")
 _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
@@ -35,7 +35,7 @@ def stop_words(language: str) -> frozenset[str]:
     """NLTK's list, or none."""
     from bm25s import stopwords  # slow to import
 
-    return frozenset(getattr(stopwords, f"STOPWORDS_{_STOP_LISTS.get(language)}", ()))
+    return frozenset(getattr(stopwords, f"STOPWORDS_{STOP_LISTS.get(language)}", ()))
 
 
 def in_other_script(text: str) -> bool:

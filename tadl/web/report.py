@@ -20,6 +20,7 @@ MOST_MARKS, WEAKEST_MARK = 6, 0.25  # words in a text, and the least weight besi
 # Characters shown: of a whole text, of its start, of its odd passage, on each side of that, and of a normal text.
 WHOLE, START, PASSAGE, CONTEXT, NEAREST = 20_000, 600, 5000, 300, 400
 LEAST_BARS, MOST_BARS = 15, 60
+LEAST_HEIGHT = 0.03  # of a bar, so that a few flags show beside a log's many known lines
 MOST_TICKS = 8
 CHART_END = 0.998  # the quantile of the scores at which the chart ends, as a few extremes would flatten the rest
 
@@ -96,6 +97,7 @@ def _histogram(found: Assessment) -> dict[str, Any]:
 
     both = np.array([counts(values) / max(1, len(values)) for values in (scores, normal)])
     heights, normal_heights = both / (both.max() or 1)
+    heights = np.where(heights > 0, heights.clip(LEAST_HEIGHT), 0)
     is_flagged = 2 * counts(found.scores[found.flags]) > counts(scores)
     return {
         "bars": list(zip(heights, is_flagged, strict=True)),

@@ -60,7 +60,7 @@ class Summary:
             figures = f"  {each.group:>5} {each.size:>7,} {each.first_record:>8}"
             lines.append(f"{figures}  {excerpt(each.name, 32):<32} {one_line(each.example, 60)}")
         rest = (self.flagged or 0) - sum(each.size for each in self.groups[:PRINTED_GROUPS])
-        return lines + [f"  Smaller groups hold {rest:,} more. The column group has them all."] * (rest > 0)
+        return lines + [f"  Further groups hold {rest:,} more. The column group has them all."] * (rest > 0)
 
     def lines(self, with_threshold: bool = True) -> list[str]:
         counts = f"Scored {self.scored:,} {'text' if self.scored == 1 else 'texts'}."
