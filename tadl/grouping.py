@@ -115,7 +115,9 @@ def names(groups: list[list[str]]) -> list[str]:
     ]
     spread = Counter(word for counts in holders for word in counts)
 
-    def name(counts: Counter[str]) -> str:
+    def name(counts: Counter[str], example: str) -> str:
+        in_example = set(words(example[:NAMING_CHARACTERS]))
+        counts = Counter({word: count for word, count in counts.items() if count > 1 or word in in_example})
         spoken = {"en", max(STOP_LISTS, key=lambda language: len(stop_words(language).intersection(counts)))}
 
         def weight(word: str) -> tuple[bool, float]:
@@ -126,7 +128,7 @@ def names(groups: list[list[str]]) -> list[str]:
         best = sorted(telling, key=weight, reverse=True)[:NAME_WORDS]
         return ", ".join(word for word in telling if word in best and (weight(word)[0] or word == best[0]))
 
-    return [*map(name, holders)]
+    return [name(counts, texts[0]) for counts, texts in zip(holders, groups, strict=True)]
 
 
 def _is_word(word: str) -> bool:
