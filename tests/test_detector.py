@@ -144,7 +144,9 @@ def test_a_file_ranks_itself_as_a_clean_fit_would_and_copies_do_not_hide_each_ot
     clean = tadl.Detector(model, "none", calibration=0).fit(normal)
     assert spearmanr(scores[:408], clean.decision_function(np.r_[normal, odd])).statistic > 0.95
     assert scores[400:].min() > np.quantile(scores[:400], 0.99)
-    np.testing.assert_array_equal(scores[:408], tadl.rank(np.r_[normal, odd], model=model, encoder="none").score)
+    once = tadl.rank(np.r_[normal, odd], model=model, encoder="none").score
+    np.testing.assert_array_equal(scores[:400], once[:400])
+    assert (scores[400:408] > once[400:]).all()
 
 
 @pytest.mark.parametrize("judge", [tadl.rank, lambda texts, model: tadl.Detector(model).fit(texts).decision_scores_])
@@ -170,7 +172,13 @@ def test_no_text_is_judged_by_a_fit_that_saw_it_or_a_near_copy(judge, monkeypatc
 def test_tickets_are_ranked_below_odd_texts():
     scores = tadl.rank(TICKETS + ODD[5:10] * 6).score
     assert roc_auc_score(np.arange(len(scores)) >= len(TICKETS), scores) > 0.95
-    np.testing.assert_array_equal(scores[: len(TICKETS) + 5], tadl.rank(TICKETS + ODD[5:10]).score)
+    once, four_times = (tadl.rank(TICKETS + ODD[5:10] * copies).score[: len(TICKETS) + 5] for copies in (1, 4))
+    np.testing.assert_array_equal(four_times, once)
+
+
+def test_copies_do_not_raise_an_ordinary_text():
+    once = tadl.rank(TICKETS).score
+    assert tadl.rank(TICKETS + [TICKETS[once.argsort()[80]]] * 10).score[: len(TICKETS)].equals(once)
 
 
 @pytest.mark.parametrize("in_batch", [True, False])

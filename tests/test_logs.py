@@ -305,6 +305,8 @@ def test_a_stream_gives_the_rows_of_a_file(kind, cli, run, monkeypatch, capsys):
         monkeypatch.setattr(sys, "stdin", file)
         streamed = cli("score", f"run={run}", "data=-", "out=-")
     for one, other in zip(streamed.splitlines(), from_file.splitlines(), strict=True):
-        assert json.loads(one) == pytest.approx(json.loads(other), abs=1e-5)
+        # A file numbers its groups by size, and a stream as they come.
+        one, other = (row | {"group": bool(row["group"])} for row in map(json.loads, (one, other)))
+        assert one == pytest.approx(other, abs=1e-5)
     assert [json.loads(line)["input_score"] for line in from_file.splitlines()] == [*"abcd"]
     assert "needs all the records" in cli("score", f"run={run}", "data=-", "out=-", "report=r.html", fails=True)
