@@ -65,7 +65,8 @@ def _holds_other_results(folder: Path) -> bool:
 
 
 def _count_trained(detector: Detector, test: Labelled) -> int:
-    trained = set(detector.reference_.passages.texts)
+    """A log keeps only templates, which new lines are meant to share."""
+    trained = set() if detector.pipeline_.is_log else set(detector.reference_.passages.texts)
     return sum(text in trained for text in detector.pipeline_.prepare(test.texts)) if trained else 0
 
 
