@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from tadl.batch import Documents, distinct, select
 from tadl.compute import pooling
+from tadl.compute.statistics import unit_length
 from tadl.pipeline import Pipeline, blocks
 from tadl.text.language import STOP_LISTS, frequencies, stop_words
 from tadl.text.templates import without_values
@@ -46,7 +47,7 @@ class Grouper:
             numbers = [self._templates.add(without_values(each)) for each in self.pipeline.templates(documents)]
         else:
             vectors = (self._vectors(select(documents, block)) for block in blocks(documents))
-            numbers = [self._topics.add(vector) for block in vectors for vector in block]
+            numbers = [self._topics.add(direction) for block in vectors for direction in unit_length(block)]
         return np.array(numbers, np.int64)[rows]
 
     def _vectors(self, documents: Documents) -> np.ndarray:
@@ -66,10 +67,9 @@ class _Topics:
     def __init__(self) -> None:
         self.means, self.sizes = np.empty((0, 0), np.float32), list[int]()
 
-    def add(self, vector: np.ndarray) -> int:
-        direction = (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
+    def add(self, direction: np.ndarray) -> int:
         if not self.sizes:
-            self.means = np.zeros((MOST_TOPICS, len(vector)), np.float32)
+            self.means = np.zeros((MOST_TOPICS, len(direction)), np.float32)
         cosines = self.means[: len(self.sizes)] @ direction
         if cosines.max(initial=-1) >= SAME_TOPIC or len(self.sizes) == MOST_TOPICS:
             number = int(cosines.argmax())

@@ -102,8 +102,8 @@ class Pipeline(Component):
         documents, tally = self._accept(values), Counter[str]()
         if not (unwrap and isinstance(documents, list)):
             return documents
-        self.preparer_ = Unwrapper(timestamps=self.model_.wants_timestamps)
-        documents = self.preparer_.fit(documents, [] if anomalies is None else as_texts(anomalies), seed, tally)
+        self.preparer_ = unwrapper = Unwrapper(timestamps=self.model_.wants_timestamps)
+        documents = unwrapper.fit(documents, [] if anomalies is None else as_texts(anomalies), seed, tally)
         if tally:
             log.info(f"{describe(tally)} prepare=false reads texts as they are.")
         return documents

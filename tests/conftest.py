@@ -25,6 +25,8 @@ from hypothesis import settings
 
 from tadl.cli import main
 from tadl.component import Context, build
+from tadl.data import reader
+from tadl.settings.config import data_config
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -81,6 +83,11 @@ def write_csv(path, rows, encoding="utf-8", **dialect):
     with Path(path).open("w", newline="", encoding=encoding) as file:
         csv.writer(file, **dialect).writerows(rows)
     return path
+
+
+def texts_of(path, **settings):
+    table = reader.open_table(data_config(str(path)) | settings)
+    return [table.text_of(row) for row in table.rows()]
 
 
 def read_csv(path):

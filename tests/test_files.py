@@ -16,22 +16,16 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from conftest import ODD, TICKETS, read_csv, write_csv
+from conftest import ODD, TICKETS, read_csv, texts_of, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tadl
 from tadl.data import reader
 from tadl.data.writer import defuse
-from tadl.settings.config import data_config
 
 TEXTS = [*TICKETS[:8], 'The café sent "crème brûlée"; I asked for tea, twice', "NA", "Two lines\nin one cell"]
 ROWS = [["id", "Message", "tag"], *([f"{number:03}", text, "NA"] for number, text in enumerate(TEXTS))]
-
-
-def texts_of(path, **settings):
-    table = reader.open_table(data_config(str(path)) | settings)
-    return [table.text_of(row) for row in table.rows()]
 
 
 def write_workbook(path, **sheets):

@@ -12,14 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ODD, TICKETS, read_csv, write_csv
+from conftest import ODD, TICKETS, read_csv, texts_of, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tadl
-from tadl.data import reader
 from tadl.settings import presets
-from tadl.settings.config import configure, data_config
+from tadl.settings.config import configure
 from tadl.text.checks import canonical
 from tadl.text.markup import without_colours, without_html
 from tadl.text.preparation import Unwrapper
@@ -74,11 +73,6 @@ WRAPPERS = {
 def wrapped(texts, wrap, seed=0):
     draw = random.Random(seed)
     return [wrap(text, draw) if draw.random() < 0.4 else text for text in texts]
-
-
-def texts_of(path, **settings):
-    table = reader.open_table(data_config(str(path)) | settings)
-    return [table.text_of(row) for row in table.rows()]
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,8 @@ are the chance that a normal line is new (Good 1953). While they are fewer than 
 is flagged. Beyond that, only the oddest are.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import bdtr
 
@@ -42,13 +44,13 @@ class Novelty(Component):
 
     def score(self, pipeline: Pipeline, templates: Documents, known_keys: np.ndarray) -> Scores:
         """A known template is encoded only to find its category."""
+        is_new = ~np.isin(fingerprints(templates), known_keys)
+        new, judged = np.flatnonzero(is_new), np.flatnonzero(is_new | bool(pipeline.categories_))
+        by_model = Scores.missing(len(templates))
+        by_model.put(judged, pipeline.score(select(templates, judged)))
         scores = Scores.of(np.full(len(templates), KNOWN))
-        new = np.flatnonzero(~np.isin(fingerprints(templates), known_keys))
-        unknown = select(templates, new)
-        scores.put(new, self.of_new(unknown, pipeline.score(unknown).values))
-        if pipeline.categories_:
-            scores.categories = pipeline.score(templates).categories
-        return scores
+        scores.put(new, self.of_new(select(templates, new), by_model.values[new]))
+        return replace(scores, categories=by_model.categories)
 
     def oddness(self, model_scores: np.ndarray) -> np.ndarray:
         """A model of a handful of templates gives wild scores, of which only the order counts."""

@@ -1,7 +1,12 @@
 """`tadl score`."""
 
+import sys
+from contextlib import redirect_stdout
+from typing import BinaryIO
+
 from tadl.commands.options import READING_HELP, options_of
 from tadl.messages import TadlError
+from tadl.settings.config import Config
 from tadl.settings.overrides import parse
 from tadl.settings.parts import PARTS
 
@@ -40,11 +45,19 @@ def run(arguments: list[str]) -> None:
         options = options_of(overrides, own, shared)
     if "data" not in overrides or ("run" in overrides and not options["run"]):
         raise TadlError("Say what to score, and with which run: tadl score run=my-detector data=new.csv")
-    if options["out"] == options["data"].get("path") == "-" and options["run"]:
+    if options["out"] != "-":
+        return _score(options, None)
+    output = sys.stdout.buffer
+    with redirect_stdout(sys.stderr):  # standard output is for the rows alone
+        return _score(options, output)
+
+
+def _score(options: Config, output: BinaryIO | None) -> None:
+    if output and options["data"].get("path") == "-" and options["run"]:
         from tadl.workflows.streaming import score_stream
 
-        score_stream(options)
+        score_stream(options, output)
     else:
         from tadl.workflows.scoring import score_file
 
-        score_file(options)
+        score_file(options, output)

@@ -11,8 +11,7 @@ from tadl.data.lines import MAX_LINE, encoding_of, lines
 from tadl.data.table import Table, reading
 from tadl.messages import TadlError, excerpt, log, unknown
 from tadl.text.checks import MAX_CHARACTERS
-from tadl.text.logs import templates_of_log
-from tadl.text.variables import opens_with_stamp
+from tadl.text.logs import are_stamped, templates_of_log
 
 KINDS = ("files", "log", "mail")
 SNIFFED_BYTES = 2**15
@@ -62,8 +61,8 @@ def _kind_of(path: Path) -> str:
         return "log"
     with packed.opened(path) as file:
         start = head(filter(str.strip, file.read(SNIFFED_BYTES).decode(errors="replace").splitlines()))
-    is_stamped = 2 * sum(map(opens_with_stamp, start)) > len(start)  # as a chat is too, which has no templates
-    return "log" if is_stamped and templates_of_log(start, seed=0) else "files"
+    # A chat has times too, but no templates.
+    return "log" if are_stamped(start) and templates_of_log(start, seed=0) else "files"
 
 
 def _is_binary(path: Path) -> bool:

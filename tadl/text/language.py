@@ -32,10 +32,10 @@ def frequencies(language: str) -> dict[str, float]:
 
 @cache
 def stop_words(language: str) -> frozenset[str]:
-    """NLTK's list, or none."""
+    """NLTK's list, for one of the languages in STOP_LISTS."""
     from bm25s import stopwords  # slow to import
 
-    return frozenset(getattr(stopwords, f"STOPWORDS_{STOP_LISTS.get(language)}", ()))
+    return frozenset(getattr(stopwords, f"STOPWORDS_{STOP_LISTS[language]}"))
 
 
 def in_other_script(text: str) -> bool:

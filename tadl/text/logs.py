@@ -24,11 +24,16 @@ def templates_of_log(texts: list[str], seed: int) -> Templates | None:
     if _shared(_template_counts(glanced), len(glanced)) < GLANCED_SHARE:
         return None
     lines = _sample(distinct, SAMPLED_LINES, seed)
-    counts, is_stamped = _template_counts(lines), 2 * sum(map(opens_with_stamp, lines)) > len(lines)
+    counts = _template_counts(lines)
     has_common = sum(counts[:COMMONEST]) >= THEIR_SHARE * len(lines) or LINES_PER_TEMPLATE * len(counts) <= len(lines)
-    if not has_common or _shared(counts, len(lines)) < (SHARED_IF_STAMPED if is_stamped else SHARED):
+    if not has_common or _shared(counts, len(lines)) < (SHARED_IF_STAMPED if are_stamped(lines) else SHARED):
         return None
     return Templates().fit(_sample(texts, LEARNT_LINES, seed), with_names=True)
+
+
+def are_stamped(lines: list[str]) -> bool:
+    """Whether most of them open with a time."""
+    return 2 * sum(map(opens_with_stamp, lines)) > len(lines)
 
 
 def _template_counts(lines: list[str]) -> list[int]:

@@ -30,10 +30,6 @@ class Preparer(Component):
 
     is_log = False
 
-    def fit(self, texts: list[str], anomalies: list[str], seed: int, tally: Counter[str]) -> list[str]:
-        """Returns the prepared texts."""
-        return texts
-
     def unwrap(self, text: str, tally: Counter[str] | None = None) -> str:
         """What a reader would take the text to say."""
         return text
@@ -62,6 +58,7 @@ class Unwrapper(Preparer):
         return self.is_log_
 
     def fit(self, texts: list[str], anomalies: list[str], seed: int, tally: Counter[str]) -> list[str]:
+        """Returns the prepared texts."""
         texts = [_apply(_ANY_TEXT, text, tally) for text in texts]
         templates = None if self.timestamps else templates_of_log(texts, seed)
         self.is_log_, self.singled_out_ = templates is not None, np.empty(0, np.int64)

@@ -32,9 +32,9 @@ def naming_rows(numbers: np.ndarray) -> dict[int, list[int]]:
     return {int(number): rows[by_group[number][:NAMING_TEXTS]].tolist() for number in sorted(by_group)}
 
 
-def findings(pipeline: Pipeline, numbers: np.ndarray, texts: dict[int, str]) -> list[Group]:
-    """`texts` has those of the `naming_rows`."""
-    sizes, rows = np.bincount(numbers), naming_rows(numbers)
+def findings(pipeline: Pipeline, numbers: np.ndarray, rows: dict[int, list[int]], texts: dict[int, str]) -> list[Group]:
+    """`rows` are the `naming_rows`, and `texts` has theirs."""
+    sizes = np.bincount(numbers)
     members = [[texts[row] for row in own] if pipeline.reads_text else [""] for own in rows.values()]
     prepared = [list(pipeline.prepare(each)) if pipeline.reads_text else each for each in members]
     return [

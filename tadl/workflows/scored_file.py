@@ -49,11 +49,11 @@ def write_scored(
 
 def added_columns(found: Assessment, extras: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, list[Any]]:
     """In the `extras`, which are whole numbers, 0 stands for an empty cell."""
-    has_score, has_flag = ~np.isnan(found.scores[rows]), ~np.isnan(found.p_values[rows])
+    has_score, has_p_value = ~np.isnan(found.scores[rows]), ~np.isnan(found.p_values[rows])
     columns = {
         "score": _cells(found.scores[rows], has_score),
-        "p_value": _cells(found.p_values[rows], has_flag),
-        "anomaly": _cells(found.flags[rows].astype(int), has_flag),
+        "p_value": _cells(found.p_values[rows], has_p_value),
+        "anomaly": _cells(found.flags[rows].astype(int), has_p_value),
         "reason": _cells(found.reasons[rows], found.flags[rows]),
     }
     if found.categories is not None:

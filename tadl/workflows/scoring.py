@@ -1,10 +1,9 @@
 """Scores a file: one pass over it scores the texts, and a second copies its rows out with their scores."""
 
-import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -52,16 +51,8 @@ class Scored:
     pipeline: Pipeline  # which prepared the texts
 
 
-def score_file(options: Config) -> None:
-    """With no run among the options, the file is ranked against itself."""
-    if options["out"] != "-":
-        return _score_file(options, None)
-    output = sys.stdout.buffer
-    with redirect_stdout(sys.stderr):
-        return _score_file(options, output)
-
-
-def _score_file(options: Config, output: BinaryIO | None) -> None:
+def score_file(options: Config, output: BinaryIO | None) -> None:
+    """With no run among the options, the file is ranked against itself. `output` takes the rows, for out=-."""
     if not is_file(options["data"]):
         raise TadlError("tadl score reads a file: data=new.csv. For a named data set, use tadl evaluate.")
     discovery_rate = checked("false_discovery_rate", options["false_discovery_rate"], Rate | None)
@@ -83,9 +74,10 @@ def _score_file(options: Config, output: BinaryIO | None) -> None:
         scored = _against_run(detector, table, discovery_rate, adapt) if run else _against_itself(detector, table)
         found, summary, groups = scored.found, scored.summary, scored.extras["group"]
         shown = shown_rows(found, groups, scored.pipeline.is_log) if "report" in drafts else []
-        wanted = {*found.oddest(PRINTED).tolist(), *shown, *chain.from_iterable(naming_rows(groups).values())}
+        naming = naming_rows(groups)
+        wanted = {*found.oddest(PRINTED).tolist(), *shown, *chain.from_iterable(naming.values())}
         texts = write_scored(output or drafts["out"], table, found, scored.extras, wanted)
-        summary.groups = findings(scored.pipeline, groups, texts)
+        summary.groups = findings(scored.pipeline, groups, naming, texts)
         if "summary" in drafts:
             drafts["summary"].write_text(summary.to_json(), "utf-8")
         if "report" in drafts:

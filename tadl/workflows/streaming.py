@@ -1,12 +1,11 @@
 """Scores standard input as it arrives, and writes each record's JSON line at once."""
 
 import signal
-import sys
 import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
@@ -26,18 +25,16 @@ from tadl.workflows.scoring import group_block, score_block
 NEED_A_FILE = ("report", "summary", "false_discovery_rate", "adapt")
 
 
-def score_stream(options: Config) -> None:
+def score_stream(options: Config, output: BinaryIO) -> None:
     for key in filter(options.get, NEED_A_FILE):
         raise TadlError(f"{key}= needs all the records, and a stream may never end. Give out= a file's name.")
-    output = sys.stdout.buffer
-    with redirect_stdout(sys.stderr):
-        likely = read_config(Path(options["run"]).expanduser()).get("text_column")
-        stream = _Stream(saved_detector(options), output)
-        with _finishing_first() as stop:
-            log.info("Ready. Each record of standard input is scored as it arrives.")
-            for records in arrivals(options["data"], likely, stop):
-                stream.write(records)
-        log.info(f"Scored {stream.scored:,} texts, and flagged {stream.flagged:,}. {describe(stream.tally)}".strip())
+    likely = read_config(Path(options["run"]).expanduser()).get("text_column")
+    stream = _Stream(saved_detector(options), output)
+    with _finishing_first() as stop:
+        log.info("Ready. Each record of standard input is scored as it arrives.")
+        for records in arrivals(options["data"], likely, stop):
+            stream.write(records)
+    log.info(f"Scored {stream.scored:,} texts, and flagged {stream.flagged:,}. {describe(stream.tally)}".strip())
     if stop.is_set():
         raise SystemExit(128 + signal.SIGINT)
 
