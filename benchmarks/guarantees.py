@@ -17,7 +17,6 @@ from sklearn.metrics import roc_auc_score
 from tasks import GROUPS, TASKS, auroc, draw, flagged, rows_of, task_named
 
 import tadl
-from tadl.compute.arithmetic import fastest
 from tadl.data.splits import load_split
 from tadl.encoders.transformer import Transformer
 from tadl.messages import log
@@ -111,11 +110,11 @@ def explanations():
 
 
 def precision():
-    """The default detector's AUROC in float32 and in this machine's fastest arithmetic."""
+    """The default detector's AUROC in float32 and in int8."""
     rows = {}
     for task in map(task_named, ("AG News business", "Banking77", "CLINC150", "SMS")):
         split, rows[task.name] = draw(task), {}
-        for name in ("float32", fastest()):
+        for name in ("float32", "int8"):
             detector = tadl.Detector(**{"encoder.precision": name}).fit(split.train)
             rows[task.name][name] = auroc(detector.decision_function, split.normal, split.odd.text)
     return pd.DataFrame(rows).T

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
 from tadl.component import Context, build
-from tadl.storage.cache import cached_rows
+from tadl.storage.cache import cached_rows, in_use
 
 ENCODERS = {"fast": "minilm", "balanced": "mpnet"}
 INVERSE_PENALTY = 10  # scikit-learn's default of 1 underfits vectors of unit length
@@ -27,7 +27,8 @@ def embed(texts, quality="fast"):
     def compute(missing):
         return _encoder(quality).encode(missing)
 
-    return np.stack(cached_rows(("peer", quality), list(texts), np.float32, compute))
+    with in_use():
+        return np.stack(cached_rows(lambda: ("peer", quality), list(texts), np.float32, compute))
 
 
 def pyod(quality, train):

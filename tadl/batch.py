@@ -99,6 +99,21 @@ def first_rows(keys: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
+def members(labels: np.ndarray) -> dict[int, np.ndarray]:
+    """For each label that occurs, in rising order, the positions that have it."""
+    order = labels.argsort(kind="stable")
+    found, starts = np.unique(labels[order], return_index=True)
+    return dict(zip(found.tolist(), np.split(order, starts)[1:], strict=True))
+
+
+def positions_in(rising: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each key stands among the distinct `rising` ones, or -1."""
+    if not len(rising):
+        return np.full(keys.shape, -1)
+    positions = rising.searchsorted(keys)
+    return np.where(rising.take(positions, mode="clip") == keys, positions, -1)
+
+
 def sample_rows(count: int, most: int | None, seed: int) -> np.ndarray:
     """All row numbers, or a sorted random choice of `most` of them."""
     if most is None or count <= most:

@@ -13,7 +13,7 @@ from types import ModuleType
 from tadl import __version__
 from tadl.messages import TadlError, printable, unknown
 
-COMMANDS = ("train", "evaluate", "score", "sweep", "benchmark", "list")
+COMMANDS = ("train", "evaluate", "score", "export", "serve", "sweep", "benchmark", "list")
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 128 + signal.SIGINT, 141  # exit statuses, as a shell gives them
 # Torch and transformers make millions of lasting objects. Collecting among them is a fifth of a short run.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -44,6 +44,9 @@ def main(arguments: list[str] | None = None) -> int:
         return BROKEN_PIPE
     except TadlError as error:
         _tell(f"Error: {error}")
+        return BAD_INPUT
+    except ModuleNotFoundError as error:  # in an environment that was installed only to score
+        _tell(f"Error: this needs the module {error.name}, which is not installed. Install tadl with its dependencies.")
         return BAD_INPUT
     except OSError as error:
         _tell(f"Error: {error}. Check the path and the free space.")

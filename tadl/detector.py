@@ -1,5 +1,7 @@
 """`Detector`, which is what users call, and `load`."""
 
+from __future__ import annotations
+
 import copy
 import warnings
 from collections.abc import Iterable, Iterator
@@ -7,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from tadl.batch import Documents, Scores, first_rows, select
 from tadl.calibration import probes
@@ -23,11 +24,13 @@ from tadl.component import Rate, checked
 from tadl.compute import hardware
 from tadl.estimator import Estimator, fit_setup
 from tadl.explanation import Explanation, explain
+from tadl.lazy import pd
 from tadl.messages import TadlError, log
 from tadl.pipeline import Pipeline
 from tadl.settings.modules import import_modules
-from tadl.storage import runs, tree
+from tadl.storage import cache, runs, tree
 from tadl.storage.atomic import EVERYONE
+from tadl.storage.bundle import NeedsPretrained
 from tadl.storage.hashes import fingerprints
 from tadl.storage.migrations import FORMAT_1_BATCH
 from tadl.text.categories import Categories
@@ -91,7 +94,7 @@ class Detector(Estimator):
         census = self._census(pipeline, given, anomalies)
         categories = categories and categories.agreed(census.entries)
         hold_out = plan_hold_out(census, pipeline, self.calibration, self.false_alarm_rate, self.seed)
-        with hardware.using(self._accelerator):
+        with hardware.using(self._accelerator), cache.in_use():
             rows, groups = census.rows[hold_out.training], census.groups[hold_out.training]
             passages = pipeline.fit(
                 select(given, rows), groups, context, anomalies, categories and categories.take(rows)
@@ -117,7 +120,7 @@ class Detector(Estimator):
         """A copy of this detector, adapted to a batch, as if `fit` had been given it."""
         pipeline = self.scorer_.pipeline
         adapted = copy.copy(self)
-        with hardware.using(self._accelerator):
+        with hardware.using(self._accelerator), cache.in_use():
             adapted.screening_ = self._screening(pipeline, self.reference_, pipeline.prepare(unlabelled))
         adapted._inputs, adapted._stored = self._inputs, None
         return adapted
@@ -197,6 +200,12 @@ class Detector(Estimator):
             write_detector(self, draft, folder)
         self._stored = runs.version_of(folder), self.settings()
 
+    def export(self, folder: str | Path) -> None:
+        """`save`, with the pretrained encoder in the folder, so that it scores anywhere with no hub and no cache."""
+        folder = Path(folder).expanduser()
+        with runs.saving(folder, self._readers) as draft:
+            write_detector(self, draft, folder, with_encoder=True)
+
     def state(self) -> dict[str, Any]:
         """What a fit has learnt, and saving keeps."""
         return super().state() | self._without_unwanted_text()
@@ -266,17 +275,16 @@ def _check_extras(
         require_adaptable(pipeline, len(unlabelled))
 
 
-def write_detector(detector: Detector, draft: Path, folder: Path) -> None:
-    """Writes the detector's own two files into the draft of a run folder."""
+def write_detector(detector: Detector, draft: Path, folder: Path, with_encoder: bool = False) -> None:
+    """Writes the detector into the draft of a run folder. One that was loaded with its encoder keeps it."""
     scorer = detector.scorer_
     with scorer.on_device():
         if probes.users_classes(scorer.pipeline):
             detector.probe_scores_ = probes.probe_scores(scorer.pipeline)
-        tree.write(detector, draft)
+        is_bundle = with_encoder or any(part.bundle_ for part in _with_pretrained(detector).values())
+        tree.write(_bundled_in(draft, detector) if is_bundle else detector, draft)
         if detector.probe_scores_ is not None:
-            probes.require_same_when_loaded(
-                scorer.pipeline, lambda: tree.build(runs.read(draft)).pipeline_, detector.probe_scores_
-            )
+            probes.require_same_when_loaded(scorer.pipeline, lambda: _read(draft).pipeline_, detector.probe_scores_)
     if detector.keep_text and scorer.reference.passages.texts:
         log.info(f"{folder} holds the training text, for explanations. keep_text=false leaves it out.")
 
@@ -289,15 +297,39 @@ def load(folder: str | Path, module: str | Path | Iterable[str | Path] = ()) -> 
     """
     import_modules(module)
     folder = Path(folder).expanduser()
-    version, saved = runs.version_of(folder), runs.read(folder)
-    with runs.checking(folder), hardware.using((saved.settings["trainer"] or {}).get("accelerator")):
-        detector = tree.build(saved)
-        if batch := vars(detector).pop(FORMAT_1_BATCH, None):
-            stages = detector.pipeline_, detector.reference_
-            detector.screening_ = adapt_again(*stages, batch, detector.false_alarm_rate, detector.seed)
+    version, detector = runs.version_of(folder), runs.while_unchanged(folder, _read)
     if detector.probe_scores_ is not None:
         with detector.scorer_.on_device():
             probes.warn_if_changed(detector.pipeline_, detector.probe_scores_)
     detector._stored = version, detector.settings()
     detector._readers = runs.readers_of_run(folder)
     return detector
+
+
+def _read(folder: Path) -> Detector:
+    saved = runs.read(folder)
+    with runs.checking(folder), hardware.using((saved.settings["trainer"] or {}).get("accelerator")):
+        detector = tree.build(saved)
+        if batch := vars(detector).pop(FORMAT_1_BATCH, None):
+            stages = detector.pipeline_, detector.reference_
+            detector.screening_ = adapt_again(*stages, batch, detector.false_alarm_rate, detector.seed)
+    for part in _with_pretrained(detector).values():
+        if part.bundle_:
+            part.find_bundle_at(runs.locate(folder, part.bundle_))
+            detector.scorer_.warm_up()  # as the folder may be moved or replaced before the first text comes
+    return detector
+
+
+def _with_pretrained(detector: Detector) -> dict[str, NeedsPretrained]:
+    return {role: part for role, part in detector.pipeline_.parts.items() if isinstance(part, NeedsPretrained)}
+
+
+def _bundled_in(draft: Path, detector: Detector) -> Detector:
+    """A copy that reads its encoder from the draft, and has been tried there."""
+    detector.scorer_.warm_up()
+    bundled = copy.copy(detector)
+    bundled.pipeline_ = copy.copy(detector.pipeline_)
+    for role, part in _with_pretrained(detector).items():
+        setattr(bundled.pipeline_, f"{role}_", part.bundled_in(draft))
+    bundled.scorer_.warm_up()
+    return bundled

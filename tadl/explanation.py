@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from tadl.batch import Batch, Documents, first_rows, sample_rows
+from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.scorer import Scorer
 from tadl.compute import pooling
-from tadl.compute.neighbours import Index
 from tadl.messages import TadlError
 from tadl.models.multiview import MultiView, Views
 from tadl.pipeline import Pipeline
@@ -68,7 +68,7 @@ def explain(scorer: Scorer, given: Any, nearest: int) -> list[Explanation]:
     with scorer.on_device():
         batch = pipeline.read(passages)
         batch = batch.take(first_rows(batch.documents))
-        similar = _nearest(scorer.reference.passages, batch, nearest)
+        similar = _nearest(scorer.reference, batch, nearest)
         views, fired = _views(pipeline, documents)
         for row, text in enumerate(texts):
             tokens = pipeline.encoder_.tokens(batch.texts[row]) if batch.tokens else []
@@ -133,12 +133,13 @@ def _without(passage: str, word: str) -> str:
     return re.sub(" +", " ", rest).strip() or passage
 
 
-def _nearest(normal: Batch, batch: Batch, count: int) -> list[list[str]]:
+def _nearest(reference: ReferenceSet, batch: Batch, count: int) -> list[list[str]]:
     """By the model's own vectors or, for a model without any, by shared words."""
+    normal = reference.passages
     if not normal.texts or not count:
         return [[] for _ in range(len(batch))]
     if len(normal.vectors):
-        _, rows = Index(exact_rows=None).fit(normal.vectors).search(batch.vectors, count)
+        _, rows = reference.index.search(batch.vectors, count)
     else:
         normal = normal.take(sample_rows(len(normal), MOST_SEARCHED, seed=0))
         rows = _nearest_by_tfidf(normal.texts, batch.texts, count)

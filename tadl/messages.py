@@ -3,7 +3,7 @@
 import difflib
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
@@ -11,6 +11,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+FEW_TEXTS = 16
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -84,9 +85,23 @@ def import_extra(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ImportError as error:
-        raise Unavailable(f"This needs the {name} package. Install it with: pip install {name}") from error
+        raise missing_package(name) from error
+
+
+def missing_package(name: str) -> Unavailable:
+    return Unavailable(f"This needs the {name} package. Install it with: pip install {name}")
 
 
 def progress(items: Iterable[Any] | None, description: str, **options: Any) -> tqdm:
     """A bar that shows only on a terminal, and only for work that takes a while."""
     return tqdm(items, description, disable=None, delay=1, leave=False, **options)
+
+
+@contextmanager
+def counting(description: str, texts: int) -> Iterator[Callable[[int], object]]:
+    """Yields a function that moves a bar on. A few texts get no bar, which would slow a live request."""
+    if texts <= FEW_TEXTS:
+        yield lambda _: None
+        return
+    with progress(None, description, total=texts, unit=" texts") as bar:
+        yield bar.update

@@ -185,7 +185,9 @@ class Pipeline(Component):
 
     def pool(self, passages: PassageScores) -> Scores:
         """A score for each document, with the reason and the category of its worst passage."""
-        values = np.nan_to_num(passages.scores.values, nan=self.ceiling_)
+        values = np.where(np.isnan(passages.scores.values), self.ceiling_, passages.scores.values)
+        if pooling.are_whole(passages.documents):
+            return replace(passages.scores, values=values)
         worst = passages.scores.take(pooling.worst_rows(values, passages.documents))
         return replace(worst, values=pooling.pool(values, passages.documents, self.allowance_))
 
@@ -278,6 +280,8 @@ def _checked_rows(output: Any, count: int, part: Component) -> np.ndarray:
 def blocks(documents: Documents) -> list[np.ndarray]:
     """Row numbers, in runs that bound both their count and their total length."""
     rows = np.arange(len(documents))
+    if len(rows) == 1:
+        return [rows]
     lengths = np.array([len(text) for text in documents]) if isinstance(documents, list) else np.zeros_like(rows)
     block_of_row = rows // BLOCK_ROWS + lengths.cumsum() // BLOCK_CHARACTERS
     return np.split(rows, np.flatnonzero(np.diff(block_of_row)) + 1) if len(rows) else []

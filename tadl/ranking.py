@@ -1,11 +1,12 @@
 """Ranks a set of texts against itself, for when no normal texts are at hand."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from tadl.batch import Batch, Documents, Scores, sample_rows, select
 from tadl.calibration.assessment import Assessment, assess
@@ -19,8 +20,10 @@ from tadl.compute import hardware, pooling
 from tadl.compute.neighbours import Index
 from tadl.detector import Detector
 from tadl.estimator import fit_setup
+from tadl.lazy import pd
 from tadl.messages import TadlError
 from tadl.pipeline import Pipeline
+from tadl.storage import cache
 from tadl.storage.hashes import fingerprints
 
 LEAST_GROUPS = 2 * FOLDS
@@ -74,7 +77,7 @@ def score_within(template: Detector, texts: Any) -> Ranking:
             raise TadlError(f"Ranking needs {LEAST_GROUPS} distinct texts or more. Give more, or score with a run.")
     elif not pipeline.can_leave_out and len(np.unique(groups)) < LEAST_GROUPS:
         groups = np.arange(len(groups))  # or a fold would be left with nothing to fit on
-    with hardware.using(context.trainer.get("accelerator")):
+    with hardware.using(context.trainer.get("accelerator")), cache.in_use():
         score = _by_leave_one_out if pipeline.can_leave_out else _by_cross_fitting
         scores, fitted = score(pipeline, documents, np.unique(groups, return_inverse=True)[1], context)
     fitted.preparer_ = pipeline.preparer_

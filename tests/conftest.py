@@ -25,6 +25,7 @@ from hypothesis import settings
 
 from tadl.cli import main
 from tadl.component import Context, build
+from tadl.compute import batching, graph
 from tadl.data import reader
 from tadl.settings.config import data_config
 
@@ -70,6 +71,13 @@ def fit_encoder(name, texts=TICKETS, **settings):
     encoder = build("encoder", name, **settings)
     encoder.fit(texts, Context())
     return encoder
+
+
+def as_on_a_gpu(monkeypatch):
+    """Networks run in torch, on padded batches."""
+    plan = batching.plan_batches
+    monkeypatch.setattr(graph, "can_make", lambda *arguments, **options: False)
+    monkeypatch.setattr(batching, "plan_batches", lambda lengths, most, padded: plan(lengths, most, padded=True))
 
 
 def clusters(count, seed=0, width=16):
@@ -155,7 +163,7 @@ def data_dir(tmp_path, monkeypatch):
     return tmp_path / "sets"
 
 
-def tiny_model(folder, kind="bert", padding_side="right"):
+def tiny_model(folder, kind="bert", padding_side="right", **changes):
     """A random transformer of a real architecture, with a tokenizer learnt on the sample."""
     import torch
     import transformers
@@ -171,6 +179,8 @@ def tiny_model(folder, kind="bert", padding_side="right"):
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes |= {"num_key_value_heads": 2, "head_dim": 16} if kind in ("llama", "qwen3") else {}
     torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(kind, vocab_size=tokenizer.get_vocab_size(), pad_token_id=0, **sizes)
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=tokenizer.get_vocab_size(), pad_token_id=0, **sizes | changes
+    )
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return str(folder)

@@ -13,12 +13,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ODD, TICKETS, word_salad
+from conftest import ODD, TICKETS, as_on_a_gpu, word_salad
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
 import tadl
-from tadl.compute import batching
 from tadl.data.splits import Labelled
 from tadl.settings import presets
 from tadl.workflows.results import Evaluation
@@ -108,10 +107,9 @@ def test_a_used_detector_can_be_copied_and_pickled(name):
 @pytest.mark.parametrize("name", ["knn", "cvdd", "date", "date_paper", "prompt"])  # one for each way to run a network
 def test_a_gpus_padded_batches_change_no_score(name, monkeypatch):
     detector = new(name, encoder=tadl.Transformer()).fit(NORMAL) if name in ("knn", "cvdd") else fitted(name)
-    exact, plan = detector.decision_function(PROBE + ODD), batching.plan_batches
-    monkeypatch.setenv("TADL_CACHE_GB", "0")
-    monkeypatch.setattr(batching, "plan_batches", lambda lengths, padded: plan(lengths, padded=True))
-    np.testing.assert_allclose(detector.decision_function(PROBE + ODD), exact, atol=1e-4 * np.ptp(exact))
+    exact = detector.decision_function(PROBE + ODD)
+    as_on_a_gpu(monkeypatch)
+    np.testing.assert_allclose(copy.deepcopy(detector).decision_function(PROBE + ODD), exact, atol=1e-4 * np.ptp(exact))
 
 
 @every_model

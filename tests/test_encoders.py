@@ -6,15 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
+import transformers
 from conftest import ODD, TICKETS, fit_encoder, tiny_model
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import tadl
-from tadl.compute import arithmetic, hardware
+from tadl.compute import graph
 from tadl.encoders.transformer import Transformer
 from tadl.settings import presets
 from tadl.storage import cache, hub
@@ -31,6 +33,11 @@ def own_cache(tmp_path, monkeypatch):
     return tmp_path / "cache/tadl/arrays.sqlite"
 
 
+@cache.in_use()
+def cached_rows(recipe, *arguments):
+    return cache.cached_rows(lambda: recipe, *arguments)
+
+
 @pytest.mark.parametrize("name", ["minilm", "multilingual"])
 def test_float32_equals_sentence_transformers(name):
     texts = [*TEXTS, *THAI, " ".join(TICKETS)]
@@ -38,29 +45,47 @@ def test_float32_equals_sentence_transformers(name):
     np.testing.assert_allclose(fit_encoder(name, precision="float32").encode(texts), expected, atol=2e-6)
 
 
-@pytest.mark.parametrize(("precision", "cosine"), [("bfloat16", 0.9995), ("int8", 0.98)])
-def test_low_precision_is_close_and_independent_of_the_batch(precision, cosine, monkeypatch):
-    monkeypatch.setenv("TADL_CACHE_GB", "0")
-    encoder = fit_encoder("minilm", precision=precision)
+def test_int8_is_close_and_independent_of_the_batch():
+    encoder = fit_encoder("minilm", precision="int8")
     together = encoder.encode(TICKETS[:100])
-    assert (together * fit_encoder("minilm", precision="float32").encode(TICKETS[:100])).sum(1).min() > cosine
-    np.testing.assert_allclose(
-        np.concatenate([encoder.encode([text]) for text in TICKETS[:10]]), together[:10], atol=1e-4
-    )
+    assert (together * fit_encoder("minilm", precision="float32").encode(TICKETS[:100])).sum(1).min() > 0.98
+    np.testing.assert_array_equal(np.concatenate([encoder.encode([text]) for text in TICKETS[:100]]), together)
 
 
-def test_int8_gives_the_same_numbers_on_a_machine_without_its_kernels(monkeypatch):
-    linear, rows = torch.nn.Linear(64, 32).requires_grad_(False), torch.randn(5, 64)
-    native = arithmetic.Int8Linear(linear)(rows)
-    monkeypatch.setattr(hardware, "has_onednn", lambda: False)
-    torch.testing.assert_close(arithmetic.Int8Linear(linear)(rows), native)
+@pytest.mark.parametrize("kind", graph.FAMILIES)
+def test_a_graph_gives_the_layers_of_the_torch_network(kind, tmp_path):
+    folder = tiny_model(tmp_path, kind, initializer_range=0.2, num_hidden_layers=3)
+    network = transformers.AutoModel.from_pretrained(folder)
+    for name, weights in network.named_parameters():  # a new network's biases are 0 and its gains 1
+        weights.data += torch.randn_like(weights) * (2 if "relative" in name else 0.1)
+    network.save_pretrained(folder)
+    ids = torch.randint(50, (2, 300))  # with the id of padding, and MPNet's farthest distances
+    expected = [layer.detach().numpy() for layer in network(ids, output_hidden_states=True).hidden_states]
+    for int8, tolerance in {False: 1e-5, True: 0.1}.items():
+        layers = graph.graph_of(hub.Pretrained.pin(folder), int8).map(np.stack, ids.tolist(), middle=True)
+        assert abs(np.stack(layers, 1) - [expected[3], expected[2]]).mean() < tolerance
 
 
-def test_a_transform_gets_float32_and_the_arithmetic_is_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr(arithmetic, "fastest", lambda: "int8")
+def test_int8_weights_cannot_saturate_on_any_cpu():
+    """Without VNNI, two products of an unsigned byte and a weight are added in 16 bits."""
+    made = onnx.load_from_string(graph.serialise(fit_encoder("minilm").pretrained, int8=True)).graph
+    constants = {each.name: onnx.numpy_helper.to_array(each) for each in made.initializer}
+    peaks = [abs(constants[node.input[1]]).max() for node in made.node if "MatMul" in node.op_type]
+    assert len(peaks) == 24 and 2 * 255 * int(max(peaks)) < 2**15
+
+
+@pytest.mark.parametrize("changes", [{"kind": "electra"}, {"hidden_act": "relu"}])
+def test_a_model_without_a_graph_runs_in_torch(changes, tmp_path):
+    folder = tiny_model(tmp_path, **changes)
+    expected = SentenceTransformer(modules=[modules.Transformer(folder), modules.Pooling(32)])
+    encoder = fit_encoder(folder, precision="int8")
+    assert encoder.precision_ == "float32"
+    np.testing.assert_allclose(encoder.encode(TEXTS), expected.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
+
+
+def test_a_transform_gets_float32_and_the_arithmetic_is_saved(tmp_path):
     assert tadl.Detector("knn", transform="zca").fit(TICKETS).pipeline_.encoder_.precision_ == "float32"
-    tadl.Detector("knn").fit(TICKETS).save(tmp_path)
-    monkeypatch.undo()
+    tadl.Detector("knn", trainer={"accelerator": "cpu"}).fit(TICKETS).save(tmp_path)
     encoder = tadl.load(tmp_path).pipeline_.encoder_
     assert encoder.precision_ == "int8" and len(encoder.revision_) == 40
 
@@ -90,7 +115,7 @@ def test_a_sentence_model_brings_its_own_pooling_and_dense_layer(tmp_path):
 
 
 def test_a_local_encoder_needs_no_hub_and_may_not_change(tmp_path, monkeypatch):
-    monkeypatch.setattr(hub, "snapshot_download", None)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", None)
     folder = tiny_model(tmp_path / "model")
     tadl.Detector("knn", folder).fit(TICKETS).save(tmp_path / "run")
     assert tadl.load(tmp_path / "run").decision_function(ODD).shape == (30,)
@@ -115,7 +140,7 @@ def test_an_unreachable_hub_gives_one_message(cli, monkeypatch):
     def unreachable(*arguments, **options):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(hub, "snapshot_download", unreachable)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
     assert "connection to the hub" in cli("train", "encoder=some/model", fails=True)
 
 
@@ -127,7 +152,7 @@ def test_the_cache_computes_each_text_once_and_stores_no_text(own_cache):
         return [np.full(4, len(text)) for text in texts]
 
     for recipe in ("one", "one", "two"):
-        rows = cache.cached_rows(recipe, ["secret", "text", "secret"], np.float32, compute)
+        rows = cached_rows(recipe, ["secret", "text", "secret"], np.float32, compute)
         assert [row[0] for row in rows] == [6, 4, 6]
     assert asked == ["secret", "text"] * 2 and b"secret" not in own_cache.read_bytes()
 
@@ -136,7 +161,7 @@ def test_the_cache_is_bounded_under_parallel_writers_and_survives_damage(own_cac
     monkeypatch.setenv("TADL_CACHE_GB", "0.001")
 
     def job(number):
-        return cache.cached_rows(number, TEXTS, np.float32, lambda texts: [np.full(1000, number)] * len(texts))[0][0]
+        return cached_rows(number, TEXTS, np.float32, lambda texts: [np.full(1000, number)] * len(texts))[0][0]
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(job, range(40))) == list(range(40))
@@ -144,12 +169,12 @@ def test_the_cache_is_bounded_under_parallel_writers_and_survives_damage(own_cac
     assert sqlite3.connect(own_cache).execute("PRAGMA integrity_check").fetchone() == ("ok",)
     own_cache.write_bytes(b"damaged" * 100)
     assert job(7) == 7 and job(7) == 7
-    assert cache.cached_rows(7, TEXTS, np.float32, None)[0][0] == 7  # it is of use again
+    assert cached_rows(7, TEXTS, np.float32, None)[0][0] == 7  # it is of use again
 
 
 def test_a_damaged_entry_is_computed_again(own_cache):
     def ones():
-        return cache.cached_rows("recipe", ["text"], np.float32, lambda texts: [np.ones(500)])[0]
+        return cached_rows("recipe", ["text"], np.float32, lambda texts: [np.ones(500)])[0]
 
     whole = ones().tobytes()
     own_cache.write_bytes(own_cache.read_bytes().replace(whole, whole[:512] + bytes(512) + whole[1024:]))
@@ -158,10 +183,11 @@ def test_a_damaged_entry_is_computed_again(own_cache):
 
 def test_a_subclass_does_not_get_its_bases_cached_vectors():
     class Negated(Transformer):
-        def embed(self, ids, lengths):
-            return -super().embed(ids, lengths)
+        def _pooled(self, layers):
+            return -super()._pooled(layers)
 
-    np.testing.assert_array_equal(fit_encoder(Negated()).encode(TEXTS), -fit_encoder(Transformer()).encode(TEXTS))
+    with cache.in_use():
+        np.testing.assert_array_equal(fit_encoder(Negated()).encode(TEXTS), -fit_encoder(Transformer()).encode(TEXTS))
 
 
 def test_a_cache_limit_that_is_no_number_is_named(cli, monkeypatch):

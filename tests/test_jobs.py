@@ -67,10 +67,8 @@ def test_each_sweep_file_composes_as_the_wandb_agent_passes_it(name):
 
 def test_a_sweep_over_heads_embeds_once_and_chooses_on_validation(cli, data_dir, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    embedded, embed = [], Transformer.map
-    monkeypatch.setattr(
-        Transformer, "map", lambda self, function, ids: embedded.extend(map(tuple, ids)) or embed(self, function, ids)
-    )
+    embedded, embed = [], Transformer._ids
+    monkeypatch.setattr(Transformer, "_ids", lambda self, texts: embedded.extend(texts) or embed(self, texts))
     printed = cli("sweep", ROOT / "configs/sweep/cvdd_heads.yaml", "out=sweep", "seed=0", "count=3")
     results = pd.read_csv("sweep/results.csv")
     assert results["model.heads"].tolist() == [1, 2, 3] and 0 < len(embedded) == len(set(embedded))

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ODD, ROOT, TICKETS, clusters, fit_encoder, tiny_model, word_salad
+from conftest import ODD, ROOT, TICKETS, as_on_a_gpu, fit_encoder, tiny_model, word_salad
 from huggingface_hub import constants
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
 import tadl
-from tadl.compute import arithmetic, batching, hardware
+from tadl.compute import batching, hardware, networks
 from tadl.data import corpora
 from tadl.encoders import vector_file
 from tadl.models import prompt
@@ -32,8 +32,8 @@ TEXTS = TICKETS[:20] + ODD[:10]
 @pytest.mark.parametrize("include_prompt", [True, False])
 @pytest.mark.parametrize("padded", [True, False])
 def test_prompts_and_padding_equal_sentence_transformers(pooling, include_prompt, padded, tmp_path, monkeypatch):
-    plan = batching.plan_batches
-    monkeypatch.setattr(batching, "plan_batches", lambda lengths, **_: plan(lengths, padded))
+    if padded:
+        as_on_a_gpu(monkeypatch)
     parts = [modules.Transformer(tiny_model(tmp_path / "base")), modules.Pooling(32, pooling, include_prompt)]
     theirs = SentenceTransformer(modules=parts, prompts={"ask": "my order: "}, default_prompt_name="ask")
     theirs.save(folder := str(tmp_path / "model"))
@@ -49,15 +49,14 @@ def test_a_prompt_is_taken_as_typed(cli):
 
 def test_a_gpu_gets_few_batches_with_little_padding():
     lengths = np.random.default_rng(0).integers(8, 512, 3000).tolist()
-    batches = batching.plan_batches(lengths, padded=True)
+    batches = batching.plan_batches(lengths, networks.GPU_TOKENS, padded=True)
     assert sorted(row for batch in batches for row in batch) == list(range(3000))
-    assert len(batches) < 1.6 * sum(lengths) / batching.GPU_TOKENS
+    assert len(batches) < 1.6 * sum(lengths) / networks.GPU_TOKENS
     assert sum(len(batch) * lengths[batch[0]] for batch in batches) < 1.1 * sum(lengths)
 
 
-def test_half_precision_keeps_the_rotary_frequencies(tmp_path, monkeypatch):
-    monkeypatch.setattr(hardware, "has_onednn", lambda: False)  # whose bfloat16 not every CPU has
-    network = arithmetic.load(hub.Pretrained.pin(tiny_model(tmp_path, "qwen3")), "AutoModel", "bfloat16")
+def test_half_precision_keeps_the_rotary_frequencies(tmp_path):
+    network = networks.load(hub.Pretrained.pin(tiny_model(tmp_path, "qwen3")), "AutoModel", "bfloat16")
     assert (network.embed_tokens.weight.dtype, network.rotary_emb.inv_freq.dtype) == (torch.bfloat16, torch.float32)
 
 
@@ -67,7 +66,7 @@ def test_grouped_heads_reach_the_kernel_repeated_and_give_the_same_vectors(monke
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 8, "vocab_size": 50}
     network = transformers.Qwen3Model(transformers.Qwen3Config(num_attention_heads=4, num_key_value_heads=2, **sizes))
     ids, lengths = torch.arange(12).reshape(2, 6), torch.tensor([6, 4])
-    masks = (None, batching.mask_of(ids, lengths))
+    masks = (None, networks.mask_of(ids, lengths))
     before = [network(ids, mask).last_hidden_state for mask in masks]
     attend, calls = torch.nn.functional.scaled_dot_product_attention, []
 
@@ -76,7 +75,7 @@ def test_grouped_heads_reach_the_kernel_repeated_and_give_the_same_vectors(monke
         return attend(query, key, value, **options)
 
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", noting)
-    arithmetic.repeat_grouped_heads(network)
+    networks.repeat_grouped_heads(network)
     torch.testing.assert_close([network(ids, mask).last_hidden_state for mask in masks], before)
     assert calls == [(4, False)] * 2
 
@@ -94,21 +93,12 @@ def test_a_causal_model_gives_logits_only_where_a_text_ends():
     assert widths == [2]
 
 
-def test_changed_private_kernels_fall_back_on_public_ones(monkeypatch):
-    expected = tadl.Detector("knn", "none").fit(clusters(100)[0]).reference_.scores_
-    monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace(), raising=False)
-    monkeypatch.setattr(hardware, "has_onednn", hardware.has_onednn.__wrapped__)
-    np.testing.assert_allclose(
-        tadl.Detector("knn", "none").fit(clusters(100)[0]).reference_.scores_, expected, rtol=1e-5
-    )
-
-
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch that cannot use a GPU")
 def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     hardware._works.cache_clear()
     with pytest.warns(UserWarning, match="cannot use the GPU"):
-        assert tadl.Detector("knn", "none").fit(clusters(100)[0]).threshold > 0
+        assert tadl.Detector("knn").fit(TICKETS).pipeline_.encoder_.precision_ == "int8"
 
 
 @pytest.mark.parametrize("kind", ["cuda", "mps"])

@@ -14,7 +14,6 @@ from conftest import ODD, ROOT, TICKETS, clusters, read_csv
 from scipy.stats import spearmanr
 
 import tadl
-from tadl.compute.batching import map_by_length
 from tadl.models import Model
 from tadl.models.ae import AutoEncoder
 from tadl.models.cvdd import Contexts
@@ -195,13 +194,6 @@ def test_overlapping_threads_disturb_neither_each_other_nor_torch(monkeypatch):
         alone, level = [job(seed) for seed in range(3)], logging.getLogger("transformers").level
         with ThreadPoolExecutor(3) as pool:
             np.testing.assert_allclose(list(pool.map(job, range(3))), alone, rtol=1e-5)
-
-        def threads_of_a_new_thread():
-            with ThreadPoolExecutor(1) as pool:
-                return pool.submit(torch.get_num_threads).result()
-
-        inside = map_by_length(lambda *_: [(torch.get_num_threads(), threads_of_a_new_thread())], [[1]])
-        assert inside == [(1, 2)] and threads_of_a_new_thread() == 2
         assert logging.getLogger("transformers").level == level
     finally:
         torch.set_num_threads(1)

@@ -1,14 +1,16 @@
 """The one way from scores to p-values and flags. Python, the commands, the report and the metrics read its result."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tadl.batch import Scores
 from tadl.calibration.conformal import Calibration
+from tadl.lazy import pd
 
 TOLERANCE = 1e-12  # a p-value that equals the rate must not miss it by rounding
 

@@ -9,11 +9,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from tadl.batch import Documents, first_rows, select
 from tadl.calibration.duplicates import near_duplicate_groups, recurs, totals
 from tadl.calibration.verdicts import Verdicts, keys_of_forms
+from tadl.lazy import pd
 from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
 

@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc
 
+from tadl.lazy import special
 from tadl.messages import TadlError
 
 ROUNDING = 1e-9  # so that 0.29 · 100 counts as 29
@@ -53,7 +53,7 @@ class Calibration:
         """Whether chance, in the batch and in the threshold, cannot explain so many flags."""
         standard_error = math.sqrt(rate * (1 - rate) / len(self.scores))
         highest_rate = min(1, rate + THRESHOLD_SIGMAS * standard_error)
-        return bool(flagged > 0 and bdtrc(flagged - 1, total, highest_rate) < SHIFT_LEVEL)
+        return bool(flagged > highest_rate * total and special.bdtrc(flagged - 1, total, highest_rate) < SHIFT_LEVEL)
 
 
 class Ranks(Calibration):

@@ -10,13 +10,13 @@ in the full model, a text makes its own neighbours look normal. The learner has 
 """
 
 import numpy as np
-from scipy.special import expit
 
 from tadl.batch import Batch, sample_rows
 from tadl.calibration.evidence import Evidence
 from tadl.component import Component, Context
 from tadl.compute.neighbours import Index
 from tadl.compute.statistics import mean_and_scale, standardised
+from tadl.lazy import special
 from tadl.models import Model
 from tadl.models.learner import Learner, Lesson, sample_both
 
@@ -94,7 +94,7 @@ def _signs(in_batch: np.ndarray) -> np.ndarray:
 
 def _suspicion(scores: np.ndarray, is_normal: np.ndarray) -> np.ndarray:
     mean, scale = mean_and_scale(scores[is_normal])
-    return expit(SUSPICION_SLOPE * ((scores - mean) / scale - SUSPECT_FROM))
+    return special.expit(SUSPICION_SLOPE * ((scores - mean) / scale - SUSPECT_FROM))
 
 
 def _evidence(lesson: Lesson, targets: np.ndarray) -> float:

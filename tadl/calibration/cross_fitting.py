@@ -14,6 +14,7 @@ from tadl.calibration.scorer import Scorer
 from tadl.component import Context
 from tadl.messages import NotKnown, quiet
 from tadl.pipeline import Pipeline
+from tadl.storage import cache
 from tadl.text.categories import Categories
 
 FOLDS = 5
@@ -67,7 +68,7 @@ def training_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
         scores = np.nan_to_num(reference.unseen_scores_, nan=KNOWN)
         return np.where(census.is_disputed, scorer.settled_scores()[1], scores[census.entries])
     if np.isnan(reference.unseen_scores_).any():
-        with scorer.on_device(), quiet("tadl"):  # each further fit would repeat the first one's notes
+        with scorer.on_device(), cache.in_use(), quiet("tadl"):  # each fit would repeat the first one's notes
             reference.unseen_scores_ = _all_unseen_scores(scorer, inputs)
     scores = reference.unseen_scores_
     if not scorer.is_calibrated:

@@ -1,14 +1,14 @@
 """Near-duplicates, which must not sit on both sides of a calibration split. They are found by MinHash (Broder 1997)."""
 
+from __future__ import annotations
+
 import re
 from itertools import chain
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from tadl.batch import Documents, chunks
+from tadl.lazy import pd, sparse
 from tadl.text.words import words
 
 SIMILARITY = 0.75  # the least Jaccard index of two near-duplicates' words
@@ -36,7 +36,7 @@ def near_duplicate_groups(documents: Documents, counts: np.ndarray, share: float
     """
     if isinstance(documents, np.ndarray) or not documents:
         return np.arange(len(documents))
-    groups = connected_components(_links(_word_sets(documents)), directed=False)[1].astype(np.int64)
+    groups = sparse.csgraph.connected_components(_links(_word_sets(documents)), directed=False)[1].astype(np.int64)
     is_recurring = recurs(totals(groups, counts), counts.sum(), share)
     own_groups = len(groups) + np.arange(len(groups))
     return np.where(is_recurring, own_groups, groups)

@@ -8,11 +8,11 @@ is flagged. Beyond that, only the oddest are.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import bdtr
 
-from tadl.batch import Documents, Scores, select
+from tadl.batch import Documents, Scores, positions_in, select
 from tadl.calibration.census import Census
 from tadl.component import Component
+from tadl.lazy import special
 from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
 from tadl.text.templates import without_values
@@ -44,7 +44,7 @@ class Novelty(Component):
 
     def score(self, pipeline: Pipeline, templates: Documents, known_keys: np.ndarray) -> Scores:
         """A known template is encoded only to find its category."""
-        is_new = ~np.isin(fingerprints(templates), known_keys)
+        is_new = positions_in(known_keys, fingerprints(templates)) < 0
         new, judged = np.flatnonzero(is_new), np.flatnonzero(is_new | bool(pipeline.categories_))
         by_model = Scores.missing(len(templates))
         by_model.put(judged, pipeline.score(select(templates, judged)))
@@ -62,5 +62,5 @@ def telling_counts(census: Census, least_lines: int) -> np.ndarray:
     later = census.entries[len(census.entries) // 2 :]
     later_counts = np.bincount(later[later >= 0], minlength=len(census.rows))
     is_once = ~census.is_sure
-    has_start_up = bdtr(later_counts[is_once].sum(), is_once.sum(), 0.5) < START_UP_LEVEL
+    has_start_up = special.bdtr(later_counts[is_once].sum(), is_once.sum(), 0.5) < START_UP_LEVEL
     return later_counts if has_start_up and later_counts.sum() >= least_lines else census.counts

@@ -3,6 +3,7 @@
 import copy
 import math
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from tadl.calibration.conformal import ROUNDING
 from tadl.calibration.holdout import HoldOut
 from tadl.calibration.novelty import KNOWN, Novelty
 from tadl.component import Component
+from tadl.compute.neighbours import Index
 from tadl.pipeline import Pipeline
 
 MOST_SUSPECTS, SUSPECT_SHARE = 100, 0.05  # about as many as someone will read
@@ -63,6 +65,11 @@ class ReferenceSet(Component):
     @property
     def passages(self) -> Batch:
         return Batch(**self.passages_)
+
+    @cached_property
+    def index(self) -> Index:
+        """Of the passages' vectors, for explanations."""
+        return Index(exact_rows=None).fit(self.passages.vectors)
 
     def oddest(self) -> list[tuple[int, float]]:
         """The positions and scores of the oddest texts that were scored unseen, with one for each group."""

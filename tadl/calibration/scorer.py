@@ -12,6 +12,9 @@ from tadl.calibration.screening import Screening
 from tadl.compute import hardware
 from tadl.messages import NotKnown
 from tadl.pipeline import LEAST_MARGIN, Pipeline
+from tadl.storage import cache
+
+MOST_LIVE = 1000  # texts. A larger call is no live request, and its vectors are cached
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,14 @@ class Scorer:
     def inspect_and_score(self, documents: Documents) -> Scores:
         """For the user's own texts, as against variants of them: it also warns of those that cannot be read."""
         self.pipeline.inspect(distinct(documents)[0] if self.pipeline.is_log else documents)
-        return self.score(documents)
+        with cache.in_use(len(documents) > MOST_LIVE):
+            return self.score(documents)
+
+    def warm_up(self) -> None:
+        """Loads all that scoring needs now, and not when the first text is waiting."""
+        if self.pipeline.reads_text:
+            with self.on_device():
+                self.pipeline.score(["a first text"])
 
     def score(self, documents: Documents, recall: bool = True) -> Scores:
         """Without `recall`, a text of the adapted batch is scored as a later one is, and so as its variants are."""

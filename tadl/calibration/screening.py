@@ -4,9 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from tadl.batch import Documents, Scores, first_rows, sample_rows, select
+from tadl.batch import Documents, Scores, first_rows, positions_in, sample_rows, select
 from tadl.calibration.conformal import texts_needed, too_few
 from tadl.calibration.contrast import Contrast
 from tadl.calibration.duplicates import near_duplicate_groups
@@ -14,6 +13,7 @@ from tadl.calibration.evidence import Evidence
 from tadl.calibration.holdout import draw
 from tadl.calibration.reference import ReferenceSet
 from tadl.component import Component
+from tadl.lazy import pd
 from tadl.messages import TadlError
 from tadl.models.multiview import MultiView
 from tadl.pipeline import Pipeline, blocks
@@ -35,7 +35,7 @@ def require_adaptable(pipeline: Pipeline, count: int) -> None:
 class Screening(Component):
     contrast_: Contrast
     reference_: np.ndarray  # rising scores of normal texts, which set the threshold
-    keys_: np.ndarray  # the fingerprints of the batch's distinct texts, normalised
+    keys_: np.ndarray  # the rising fingerprints of the batch's distinct texts, normalised
     scores_: np.ndarray  # and their scores
     categories_: np.ndarray
     reasons_: list[str]
@@ -65,12 +65,14 @@ class Screening(Component):
         return replace(batch.scores, values=batch.scores.values + boosts)
 
     def keep(self, keys: np.ndarray, scores: Scores) -> None:
-        self.keys_, self.scores_, self.categories_ = keys, scores.values, scores.categories
+        order = keys.argsort()
+        scores = scores.take(order)
+        self.keys_, self.scores_, self.categories_ = keys[order], scores.values, scores.categories
         self.reason_codes_, distinct_reasons = pd.factorize(scores.reasons)
         self.reasons_ = list(distinct_reasons)
 
     def score(self, pipeline: Pipeline, documents: Documents) -> Scores:
-        rows = pd.Index(self.keys_).get_indexer(fingerprints(pipeline.normalise(documents)))
+        rows = positions_in(self.keys_, fingerprints(pipeline.normalise(documents)))
         reasons = np.array(self.reasons_, object)[self.reason_codes_[rows]]
         scores, later = Scores(self.scores_[rows], reasons, self.categories_[rows]), np.flatnonzero(rows < 0)
         scores.put(later, self.score_later(pipeline, select(documents, later)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tadl.batch import Documents, Scores
+from tadl.batch import Documents, Scores, positions_in
 from tadl.component import Component
 from tadl.pipeline import Pipeline
 from tadl.storage.hashes import fingerprints
@@ -19,8 +19,8 @@ def keys_of_forms(normalised: Documents) -> np.ndarray:
 
 
 class Verdicts(Component):
-    normal_: np.ndarray  # template keys
-    anomalous_: np.ndarray  # keys of templates and forms, and the fingerprints of the known anomalies themselves
+    normal_: np.ndarray  # rising keys of templates
+    anomalous_: np.ndarray  # rising keys of templates and forms, and the fingerprints of the known anomalies themselves
 
     @classmethod
     def of(cls, normal: np.ndarray, anomalous: np.ndarray) -> "Verdicts":
@@ -36,10 +36,10 @@ class Verdicts(Component):
             return scores
         ordinary, extreme = bounds()
         keys = fingerprints(pipeline.templates(documents))
-        values = np.where(np.isin(keys, self.normal_), np.minimum(scores.values, ordinary), scores.values)
+        values = np.where(positions_in(self.normal_, keys) >= 0, np.minimum(scores.values, ordinary), scores.values)
         if not len(self.anomalous_):
             return replace(scores, values=values)
         form_keys = keys_of_forms(pipeline.normalise(documents))
-        is_known = np.isin([fingerprints(documents), keys, form_keys], self.anomalous_).any(0)
+        is_known = (positions_in(self.anomalous_, np.stack([fingerprints(documents), keys, form_keys])) >= 0).any(0)
         values[is_known] = np.maximum(scores.values[is_known], extreme)
         return replace(scores, values=values, reasons=np.where(is_known, KNOWN_ANOMALY, scores.reasons))

@@ -1,26 +1,24 @@
-"""The one Euclidean nearest-neighbour search: tiled matrix products on the CPU or GPU.
+"""The one Euclidean nearest-neighbour search: tiled matrix products in NumPy.
 
 A small bank is searched exactly. A large one gets an inverted file index (IVF; Jégou et al. 2011): k-means splits it
 into cells, and a query probes only the nearest of them.
 """
 
 import math
-import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-import torch
-from scipy.cluster.vq import kmeans2
-from torch import Tensor
 
-from tadl.batch import chunks, sample_rows
+from tadl.batch import chunks, members, sample_rows
 from tadl.component import Component, Count
-from tadl.compute import hardware
+from tadl.compute.clustering import kmeans
+from tadl.compute.parallel import map_on_cores
 
 QUERY_BLOCK = 16384  # queries that are searched together
-CPU_QUERY_TILE = 512  # queries in one product, so that it stays in a CPU's cache
-NUMBERS_PER_SUBTRACTION = 2**20  # likewise, for the exact distances
+QUERY_TILE = 512  # queries in one product, so that it stays in a CPU's cache
+NUMBERS_PER_SUBTRACTION = 2**18  # likewise, for the exact distances
+KEYS_PER_HEAT = 16  # see `_lowest`
 SAMPLES_PER_CELL, KMEANS_ROUNDS = 32, 4  # cells need only be compact, not optimal
 
 
@@ -42,7 +40,7 @@ class Index(Component):
         self.centres_ = None
         if self.exact_rows is not None and len(vectors) > self.exact_rows:
             self.centres_ = _cell_centres(vectors, seed)
-            self.cells_ = _nearest_centres(self.centres_, vectors, 1)[:, 0]
+            self.cells_ = self._centres.search(vectors, 1)[1][:, 0]
         return self
 
     def search(self, queries: np.ndarray, k: int, without: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -53,10 +51,10 @@ class Index(Component):
         """
         distances, rows = np.empty((len(queries), k), np.float32), np.empty((len(queries), k), np.int64)
         for part in chunks(len(queries), QUERY_BLOCK):
-            block = hardware.tensor(queries[part])
-            found = self._nearest_rows(block, k, None if without is None else hardware.tensor(without[part]))
-            rising = exact_distances(block, self._bank, found).sort(dim=1)
-            distances[part], rows[part] = rising.values.cpu(), found.gather(1, rising.indices).cpu()
+            found = self._nearest_rows(queries[part], k, None if without is None else without[part])
+            unsorted = exact_distances(queries[part], self.vectors_, found)
+            rising = unsorted.argsort(1)
+            distances[part], rows[part] = _at(unsorted, rising), _at(found, rising)
         return distances, rows
 
     def search_own(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -64,75 +62,98 @@ class Index(Component):
         queries = self.vectors_ if len(rows) == len(self.vectors_) else self.vectors_[rows]
         return self.search(queries, k, without=self.groups_[rows])
 
-    def _nearest_rows(self, queries: Tensor, k: int, without: Tensor | None) -> Tensor:
+    def _nearest_rows(self, queries: np.ndarray, k: int, without: np.ndarray | None) -> np.ndarray:
         """With the bank's centre c, ‖x - c‖² + 2(c - q)·x ranks the rows x as their distances to a query q do."""
         centre, squared_norms = self._centre_and_norms
-        coefficients, groups = (centre - queries) * 2, hardware.tensor(self.groups_)
-        best_keys = queries.new_full((len(queries), k), math.inf)
-        best_rows = torch.zeros_like(best_keys, dtype=torch.long)
+        coefficients = (centre - queries) * 2
+        best_keys = np.full((len(queries), k), np.inf, coefficients.dtype)
+        best_rows = np.zeros((len(queries), k), np.int64)
         for asking, rows, vectors in self._tiles(queries):
-            keys = hardware.products(coefficients[asking], vectors, squared_norms[rows])
+            keys = coefficients[asking] @ vectors.T
+            keys += squared_norms[rows]
             if without is not None:
-                keys.masked_fill_(without[asking, None] == groups[rows], math.inf)
-            in_tile = keys.topk(min(k, len(rows)), largest=False, sorted=False)
-            best_keys[asking], kept = torch.cat([best_keys[asking], in_tile.values], 1).topk(k, largest=False)
-            best_rows[asking] = torch.cat([best_rows[asking], rows[in_tile.indices]], 1).gather(1, kept)
-        is_found = best_keys.isfinite()
-        last_found = (is_found.sum(1, keepdim=True) - 1).clamp_min(0)
-        return best_rows.where(is_found, best_rows.gather(1, last_found))
+                _pass_over(keys, without[asking], self.groups_[rows])
+            in_tile = _lowest(keys, k)
+            both_keys = np.hstack([best_keys[asking], _at(keys, in_tile)])
+            kept = both_keys.argsort(1)[:, :k]
+            best_keys[asking] = _at(both_keys, kept)
+            best_rows[asking] = _at(np.hstack([best_rows[asking], rows[in_tile]]), kept)
+        last_found = np.maximum(np.isfinite(best_keys).sum(1, keepdims=True) - 1, 0)
+        return _at(best_rows, np.minimum(np.arange(k), last_found))
 
-    def _tiles(self, queries: Tensor) -> Iterator[tuple[Tensor | slice, Tensor, Tensor]]:
+    def _tiles(self, queries: np.ndarray) -> Iterator[tuple[np.ndarray | slice, np.ndarray, np.ndarray]]:
         """Which queries meet which rows of the bank, with those rows' vectors."""
         if self.centres_ is None:
-            rows = torch.arange(len(self._bank), device=queries.device)
-            for asking in chunks(len(queries), CPU_QUERY_TILE if queries.is_cpu else QUERY_BLOCK):
-                yield from ((asking, rows[part], self._bank[part]) for part in chunks(len(rows), self.tile))
+            rows = np.arange(len(self.vectors_))
+            for asking in chunks(len(queries), QUERY_TILE):
+                yield from ((asking, rows[part], self.vectors_[part]) for part in chunks(len(rows), self.tile))
             return
         probes = min(self.probes, len(self.centres_))
-        probed_cells = _nearest_centres(self.centres_, queries.cpu().numpy(), probes).ravel()
-        for visits, rows in zip(_members(probed_cells, len(self.centres_)), self._rows_by_cell, strict=True):
-            if len(visits) and len(rows):
-                yield visits // probes, rows, self._bank.index_select(0, rows)
+        probed_cells = self._centres.search(queries, probes)[1].ravel()
+        for cell, visits in members(probed_cells).items():
+            if cell in self._rows_by_cell:
+                rows = self._rows_by_cell[cell]
+                yield visits // probes, rows, self.vectors_[rows]
 
     @cached_property
-    def _bank(self) -> Tensor:
-        return hardware.tensor(self.vectors_)
-
-    @cached_property
-    def _rows_by_cell(self) -> tuple[Tensor, ...]:
+    def _centres(self) -> "Index":
         assert self.centres_ is not None
-        return _members(self.cells_, len(self.centres_))
+        return Index(exact_rows=None).fit(self.centres_)
 
     @cached_property
-    def _centre_and_norms(self) -> tuple[Tensor, Tensor]:
+    def _rows_by_cell(self) -> dict[int, np.ndarray]:
+        return members(self.cells_)
+
+    @cached_property
+    def _centre_and_norms(self) -> tuple[np.ndarray, np.ndarray]:
         """Squared norms about the bank's centre, which keeps float32 precise far from the origin."""
-        centre = self._bank.mean(0)
-        return centre, torch.cat([(block - centre).square().sum(1) for block in self._bank.split(self.tile)])
+        centre = self.vectors_.mean(0)
+        blocks = (self.vectors_[part] - centre for part in chunks(len(self.vectors_), self.tile))
+        return centre, np.concatenate([np.vecdot(block, block) for block in blocks])
 
 
-def exact_distances(queries: Tensor, bank: Tensor, rows: Tensor) -> Tensor:
+def exact_distances(queries: np.ndarray, bank: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """From each query to its `rows` of the bank. Products only rank, and subtracting is exact near zero too."""
-    distances = []
-    for part in chunks(len(queries), max(1, NUMBERS_PER_SUBTRACTION // (rows.shape[1] * queries.shape[1]))):
-        theirs = bank.index_select(0, rows[part].flatten()).unflatten(0, rows[part].shape).float()
-        distances.append(theirs.sub_(queries[part, None].float()).norm(dim=2))
-    return torch.cat(distances)
+
+    def of(part: slice) -> np.ndarray:
+        differences = bank[rows[part]].astype(np.float32, copy=False)
+        differences -= queries[part, None].astype(np.float32, copy=False)
+        return np.sqrt(np.vecdot(differences, differences))
+
+    parts = chunks(len(queries), max(1, NUMBERS_PER_SUBTRACTION // (rows.shape[1] * queries.shape[1])))
+    return np.concatenate(map_on_cores(of, parts))
 
 
-def _members(labels: np.ndarray, count: int) -> tuple[Tensor, ...]:
-    """For each label from 0 to `count`, the positions that have it."""
-    return hardware.tensor(labels.argsort(kind="stable")).split(np.bincount(labels, minlength=count).tolist())
+def _lowest(keys: np.ndarray, k: int) -> np.ndarray:
+    """The columns of each row's k lowest keys.
+
+    Selecting is slow and a minimum is fast. So the columns run in heats, and only the k best heats are looked into.
+    """
+    (height, width), heats = keys.shape, keys.shape[1] // KEYS_PER_HEAT
+    if heats <= 2 * k:
+        return keys.argpartition(min(k, width) - 1, 1)[:, :k]
+    whole = heats * KEYS_PER_HEAT
+    best_heats = keys[:, :whole].reshape(height, KEYS_PER_HEAT, heats).min(1).argpartition(k - 1, 1)[:, :k]
+    runners = (best_heats[:, :, None] + np.arange(0, whole, heats)).reshape(height, -1)
+    columns = np.hstack([runners, np.tile(np.arange(whole, width), (height, 1))])
+    return _at(columns, _at(keys, columns).argpartition(k - 1, 1)[:, :k])
 
 
-def _nearest_centres(centres: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-    return Index(exact_rows=None).fit(centres).search(vectors, count)[1]
+def _pass_over(keys: np.ndarray, of_queries: np.ndarray, of_rows: np.ndarray) -> None:
+    """Hides each query's own group from it. Few rows are in the group of any query, so only those are compared."""
+    suspects = np.flatnonzero(np.isin(of_rows, of_queries))
+    queries, places = np.nonzero(of_queries[:, None] == of_rows[suspects])
+    keys[queries, suspects[places]] = np.inf
+
+
+def _at(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Each row's values at its own columns. `np.take_along_axis` does the same in twice the time."""
+    return matrix.take(columns + np.arange(0, matrix.size, matrix.shape[1])[:, None])
 
 
 def _cell_centres(vectors: np.ndarray, seed: int) -> np.ndarray:
     count = 2 * math.isqrt(len(vectors))  # balances the search among the centres with that inside the cells
     sample = vectors[sample_rows(len(vectors), SAMPLES_PER_CELL * count, seed)]
-    starts = sample[sample_rows(len(sample), count, seed)]
     mean = sample.mean(0)
-    with warnings.catch_warnings(action="ignore"):  # of empty cells, which are dropped
-        centres, cells = kmeans2(sample - mean, starts - mean, KMEANS_ROUNDS, minit="matrix")
+    centres, cells = kmeans(sample - mean, count, KMEANS_ROUNDS, seed)
     return centres[np.unique(cells)] + mean

@@ -4,19 +4,24 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import ndtri
 
 from tadl.batch import Batch
 from tadl.compute.statistics import unit_length
+from tadl.lazy import special
 
 PRIOR_WEIGHT = 2.0  # of the fallback allowance, which rules only where few documents are long
 
 
+def are_whole(documents: np.ndarray) -> bool:
+    """Whether each passage is all of its document."""
+    return bool((documents[1:] != documents[:-1]).all())
+
+
 def whole_documents(passages: Batch) -> Batch:
     """A row a document, with its passages' texts joined and their vectors averaged."""
-    starts = np.unique(passages.documents, return_index=True)[1]
-    if len(starts) == len(passages):
+    if are_whole(passages.documents):
         return passages
+    starts = np.unique(passages.documents, return_index=True)[1]
     edges = pairwise([*starts, len(passages)]) if passages.texts else []
     texts = [" ".join(passages.texts[start:end]) for start, end in edges]
     vectors, middle = (_mean_vectors(each, starts) for each in (passages.vectors, passages.middle))
@@ -57,7 +62,7 @@ def fit_allowance(scores: np.ndarray, documents: np.ndarray) -> float:
 
 def expected_maximum(counts: np.ndarray) -> np.ndarray:
     """Of so many standard normal draws (Blom 1958)."""
-    return ndtri((counts - 0.375) / (counts + 0.25))
+    return special.ndtri((counts - 0.375) / (counts + 0.25))
 
 
 def _blend(scores: np.ndarray, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,6 @@
 """Statistics of a matrix of vectors, in double precision and without a double-precision copy of it."""
 
 import numpy as np
-import torch
 
 from tadl.batch import chunks
 
@@ -10,9 +9,8 @@ CONSTANT_BELOW = 1e-10  # a standard deviation that is only rounding
 
 def mean_and_covariance(vectors: np.ndarray, ddof: int) -> tuple[np.ndarray, np.ndarray]:
     mean = vectors.mean(0, dtype=np.float64)
-    blocks = (torch.from_numpy(vectors[part] - mean) for part in chunks(len(vectors)))
-    scatter = sum((block.T @ block for block in blocks), torch.zeros(()))
-    return mean, scatter.numpy() / max(1, len(vectors) - ddof)
+    blocks = (vectors[part] - mean for part in chunks(len(vectors)))
+    return mean, sum((block.T @ block for block in blocks), np.zeros(())) / max(1, len(vectors) - ddof)
 
 
 def mean_and_scale(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +33,7 @@ def standardised(values: np.ndarray, normal: np.ndarray | None = None) -> np.nda
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[..., None]
 
 
 def anisotropy(vectors: np.ndarray) -> float:

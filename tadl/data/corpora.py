@@ -1,5 +1,7 @@
 """The one loader of named data sets: from TADL_DATA_DIR if it has them, else from their publisher."""
 
+from __future__ import annotations
+
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tadl.data import newsgroups
 from tadl.data.layout import as_text, fold
 from tadl.data.reader import open_table
+from tadl.lazy import pd
 from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
 from tadl.settings import presets
 from tadl.settings.local_sets import local_files
 
-Frames = dict[str, pd.DataFrame]
+Frames = dict[str, "pd.DataFrame"]
 LEAST_WORDS = 3  # of a text that MTEB's deduplication keeps
 
 

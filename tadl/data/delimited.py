@@ -17,10 +17,12 @@ class BadQuoting(TadlError):
 
 
 def sniff_separator(sample: list[str]) -> str:
-    import clevercsv
-
     # A title or a line of a long cell may lack the separator, but most lines have it.
     common = [each for each in ",;\t|" if 2 * sum(each in line for line in sample) > len(sample)]
+    if len(common) == 1 or not any(each in line for each in ";\t|" for line in sample):
+        return [*common, ","][0]
+    import clevercsv  # slow to import
+
     found = clevercsv.Sniffer().detect("".join(sample).replace("\0", ""), delimiters=common or [*",;\t|"])
     return (found and found.delimiter) or [*common, ","][0]
 

@@ -3,7 +3,9 @@
 The 2024 paper removes them with scikit-learn, which does so only for its own download. This gives the same texts.
 """
 
-import pandas as pd
+from __future__ import annotations
+
+from tadl.lazy import pd
 
 WITH_HEADERS = 0.9  # the share of posts with a subject line, above which a copy still has its headers
 QUOTE_STARTS = (">", "|", "In article", "Quoted from")

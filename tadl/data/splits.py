@@ -1,5 +1,7 @@
 """One-class-in splits: which texts a job fits on, validates on and is tested on."""
 
+from __future__ import annotations
+
 import json
 import math
 import os
@@ -8,7 +10,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tadl.batch import sample_rows
 from tadl.calibration.duplicates import near_duplicate_groups
@@ -16,6 +17,7 @@ from tadl.component import Count, Share, checked
 from tadl.data.corpora import Corpus, load_corpus
 from tadl.data.layout import Row, as_text, fold
 from tadl.data.reader import open_table
+from tadl.lazy import pd
 from tadl.messages import TadlError, log, unknown
 from tadl.storage.hashes import digest
 from tadl.text.cleaning import Cleaning, clean

@@ -1,9 +1,9 @@
 """What a sentence-transformers model declares in its files: its pooling, its prompt and its layers after pooling."""
 
-from safetensors.torch import load_file
-from torch import nn
+from collections.abc import Callable
 
-from tadl.compute import hardware
+import numpy as np
+
 from tadl.messages import TadlError
 from tadl.storage.hub import Pretrained
 
@@ -37,8 +37,14 @@ def prompt(pretrained: Pretrained) -> str:
     return (config.get("prompts") or {}).get(config.get("default_prompt_name")) or ""
 
 
-def dense_layers(pretrained: Pretrained) -> nn.Module:
-    """The layers that some sentence encoders, such as LaBSE, put after pooling."""
+def dense_layers(pretrained: Pretrained) -> Callable[[np.ndarray], np.ndarray]:
+    """The layers that some sentence encoders, such as LaBSE, put after pooling. Only they need torch."""
+    if not _modules(pretrained, "Dense"):
+        return lambda vectors: vectors
+    import torch
+    from safetensors.torch import load_file
+    from torch import nn
+
     layers = nn.Sequential()
     for path in _modules(pretrained, "Dense"):
         config, weights = pretrained.json(f"{path}/config.json"), pretrained.file(f"{path}/model.safetensors")
@@ -47,4 +53,4 @@ def dense_layers(pretrained: Pretrained) -> nn.Module:
         linear = nn.utils.skip_init(nn.Linear, config["in_features"], config["out_features"], config["bias"])
         linear.load_state_dict({key.removeprefix("linear."): value for key, value in load_file(weights).items()})
         layers.extend([linear, getattr(nn, config["activation_function"].rpartition(".")[2])()])
-    return layers.to(hardware.device())
+    return lambda vectors: layers(torch.from_numpy(vectors)).numpy(force=True)

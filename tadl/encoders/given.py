@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 
 from tadl.batch import chunks
 from tadl.encoders import Encoder
+from tadl.lazy import sparse
 from tadl.messages import TadlError
 
 MOST_DENSE = 2**31  # numbers, or 8 GB, that a sparse matrix may unfold to

@@ -1,7 +1,6 @@
 """What the encoders that start from a pretrained model share: its choice by language, and its revision."""
 
 import warnings
-from functools import cached_property
 from typing import Any, ClassVar
 
 from tadl.component import Context
@@ -30,24 +29,25 @@ class PretrainedEncoder(Encoder):
             name = "minilm" if found == ["en"] else "multilingual"
             source = presets.load("encoder", name)["source"]
             log.info(f"Language of the training text: {', '.join(found)}, so the encoder is {name}.")
-        self.pretrained = Pretrained.pin(source, self.revision)
-        self.source_, self.revision_ = self.pretrained.source, self.pretrained.revision
+        pretrained = Pretrained.pin(source, self.revision)
+        self.source_, self.revision_ = pretrained.source, pretrained.revision
+        self.start_from(pretrained, texts, context)
+
+    def start_from(self, pretrained: Pretrained, texts: list[str], context: Context) -> None:
+        """The rest of the fit."""
+        raise NotImplementedError
 
     def changed_settings(self) -> dict[str, Any]:
         """Once fitted, it names the model that it chose."""
         chosen = {"source": self.source_} if "source_" in vars(self) else {}
         return chosen | super().changed_settings()
 
-    @cached_property
-    def pretrained(self) -> Pretrained:
-        return Pretrained.pin(self.source_, self.revision_)
-
-    @cached_property
-    def _reads_only_latin(self) -> bool:
-        return self.pretrained.json("config.json").get("vocab_size", 0) < MULTILINGUAL_VOCABULARY
+    @property
+    def vocabulary_size(self) -> int:
+        raise NotImplementedError
 
     def inspect(self, texts: list[str]) -> None:
-        if (count := sum(map(in_other_script, texts))) and self._reads_only_latin:
+        if (count := sum(map(in_other_script, texts))) and self.vocabulary_size < MULTILINGUAL_VOCABULARY:
             problem = (
                 f"are in a script that the English encoder {self.source_} cannot read, so their scores say "
                 "nothing of their meaning. If such text is normal, fit on some with encoder=multilingual."

@@ -1,9 +1,9 @@
 """Static token embeddings, distilled from a sentence encoder as in model2vec. A text is the mean of its tokens."""
 
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
-import torch
 from tokenizers import Tokenizer
 
 from tadl.batch import chunks
@@ -11,9 +11,11 @@ from tadl.component import Context, Count
 from tadl.compute.statistics import mean_and_covariance, unit_length
 from tadl.encoders.pretrained import PretrainedEncoder
 from tadl.encoders.transformer import Transformer
+from tadl.lazy import sparse
 from tadl.messages import log
 from tadl.storage import code
 from tadl.storage.cache import cached_table
+from tadl.storage.hub import Pretrained
 from tadl.text.language import languages
 from tadl.text.vocabulary import token_frequencies
 
@@ -30,11 +32,10 @@ class Static(PretrainedEncoder):
 
     dimensions: Count
 
-    def fit(self, texts: list[str], context: Context) -> None:
-        super().fit(texts, context)
-        self.tokenizer_ = self.pretrained.tokenizer().to_str()
-        width = min(self.dimensions, self.pretrained.json("config.json").get("hidden_size", self.dimensions))
-        recipe = (code.of(self), self.pretrained, width)
+    def start_from(self, pretrained: Pretrained, texts: list[str], context: Context) -> None:
+        self.tokenizer_ = pretrained.tokenizer().to_str()
+        width = min(self.dimensions, pretrained.json("config.json").get("hidden_size", self.dimensions))
+        recipe = (code.of(self), pretrained, width)
         self.table_ = cached_table(recipe, width, lambda: self._distil(width))
         self.weights_ = _token_weights(self.tokenizer_, tuple(languages(texts))).astype(np.float32)
 
@@ -42,24 +43,28 @@ class Static(PretrainedEncoder):
         vectors = np.empty((len(texts), self.table_.shape[1]), np.float32)
         for part in chunks(len(texts), TEXTS_PER_BLOCK):
             ids = self._ids(texts[part])
-            starts = torch.tensor([0, *map(len, ids[:-1])]).cumsum(0)
-            flat = torch.from_numpy(np.fromiter((token for row in ids for token in row), np.int64))
-            vectors[part] = unit_length(torch.nn.functional.embedding_bag(flat, self._weighted, starts).numpy())
+            flat, starts = np.fromiter(chain.from_iterable(ids), np.int32), np.cumsum([0, *map(len, ids)])
+            bags = sparse.csr_array((self.weights_[flat], flat, starts), (len(ids), len(self.table_)))
+            vectors[part] = unit_length(bags @ self._table)
         return vectors
 
     def encode_tokens(self, texts: list[str]) -> list[np.ndarray]:
-        return [self._weighted[ids].half().numpy() for ids in self._ids(texts)]
+        return [(self._table[ids] * self.weights_[ids, None]).astype(np.float16) for ids in self._ids(texts)]
 
     def tokens(self, text: str) -> list[str]:
         return self._tokenizer.encode(text, add_special_tokens=False).tokens
+
+    @property
+    def vocabulary_size(self) -> int:
+        return len(self.table_)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
         return Tokenizer.from_str(self.tokenizer_)
 
     @cached_property
-    def _weighted(self) -> torch.Tensor:
-        return torch.from_numpy(self.table_ * self.weights_[:, None])
+    def _table(self) -> np.ndarray:
+        return self.table_.astype(np.float32)
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
         return [each.ids or [0] for each in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
@@ -71,7 +76,7 @@ class Static(PretrainedEncoder):
         teacher.fit([], Context())
         ends = self._tokenizer.encode("").ids
         sequences = [[*ends[:1], token, *ends[1:]] for token in range(self._tokenizer.get_vocab_size())]
-        vectors = np.stack(teacher.map(teacher.embed, sequences))
+        vectors = teacher.embed(sequences)
         mean, covariance = mean_and_covariance(vectors, ddof=0)
         _, axes = np.linalg.eigh(covariance)  # in rising order of variance
         return (vectors - mean.astype(np.float32)) @ axes[:, -width:].astype(np.float32)

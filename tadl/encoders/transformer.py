@@ -2,31 +2,34 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import torch
-from tokenizers import Tokenizer
-from torch import Tensor, nn
+from tokenizers import Encoding, Tokenizer
 
 from tadl.batch import chunks
 from tadl.component import Context, Count
-from tadl.compute import arithmetic, batching, hardware
+from tadl.compute import graph, hardware
+from tadl.compute.graph import Layers
+from tadl.compute.precision import Precision, fastest, in_torch
+from tadl.compute.statistics import unit_length
 from tadl.encoders import declared
 from tadl.encoders.pretrained import PretrainedEncoder
 from tadl.messages import TadlError, TextsWarning
 from tadl.storage import code
+from tadl.storage.bundle import NeedsPretrained
 from tadl.storage.cache import cached_rows
-from tadl.storage.hub import Pretrained
+from tadl.storage.hub import GRAPH, Pretrained
 from tadl.text.passages import Span, cut
 
 USUAL_MAX_TOKENS = 512  # BERT's, for a model that declares no limit
-MIDDLE_DEPTH = 2 / 3  # of the layers. There a vector still holds more of how a thing is said
 TEXTS_PER_TOKENISING, TEXTS_PER_TOKEN_VECTORS = 1024, 4096  # which bound the memory of each
 
 
-class Transformer(PretrainedEncoder):
+class Transformer(PretrainedEncoder, NeedsPretrained):
     """Any pretrained transformer, frozen.
 
     source, revision: a hub id or a folder, and its commit. With no source, the training text's language chooses one.
@@ -38,21 +41,22 @@ class Transformer(PretrainedEncoder):
     """
 
     pooling: Literal["auto", "mean", "cls", "lasttoken", "max"]
-    precision: arithmetic.Precision
+    precision: Precision
     max_tokens: Count | None
     window: Count
     truncate: bool
     prompt: str | None
 
-    precision_: arithmetic.Precision
+    precision_: Precision
     pooling_: str
     max_tokens_: int
     prompt_: str
 
-    def fit(self, texts: list[str], context: Context) -> None:
-        super().fit(texts, context)
-        automatic: arithmetic.Precision = "float32" if context.full_precision else arithmetic.fastest()
-        self.precision_ = automatic if self.precision == "auto" else arithmetic.available(self.precision)
+    def start_from(self, pretrained: Pretrained, texts: list[str], context: Context) -> None:
+        self.pretrained, self.precision_ = pretrained, self.precision
+        if self.precision == "auto":
+            self.precision_ = "float32" if context.full_precision else fastest(graph.can_make(pretrained, int8=True))
+        self.precision_ = self._arithmetic
         self.pooling_ = declared.pooling(self.pretrained) if self.pooling == "auto" else self.pooling
         self.prompt_ = declared.prompt(self.pretrained) if self.prompt is None else self.prompt
         self.max_tokens_ = self._token_limit()
@@ -67,28 +71,31 @@ class Transformer(PretrainedEncoder):
         possible = max(min(of_tokenizer, of_network), trained or 0)
         return int(min(self.max_tokens or trained or USUAL_MAX_TOKENS, possible))
 
+    @property
+    def vocabulary_size(self) -> int:
+        return self._tokenizer.get_vocab_size()
+
     @cached_property
-    def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
-        """One that reads a whole text, and one that stops at the model's limit."""
-        return _tokenizer(self.pretrained, None), _tokenizer(self.pretrained, self.max_tokens_)
+    def _tokenizer(self) -> Tokenizer:
+        return _tokenizer(self.pretrained)
 
     @cached_property
     def _room(self) -> int:
         """The tokens that the prompt and the special tokens leave for text."""
-        return self.max_tokens_ - len(self._tokenizers[0].encode(self.prompt_))
+        return self.max_tokens_ - len(self._tokenizer.encode(self.prompt_))
 
     @cached_property
     def _first_pooled(self) -> int:
         """The first token that pooling reads."""
         if not self.prompt_ or declared.pools_prompt(self.pretrained):
             return 0
-        is_special = self._tokenizers[0].encode(self.prompt_).special_tokens_mask
+        is_special = self._tokenizer.encode(self.prompt_).special_tokens_mask
         return len(is_special) - is_special[-1]
 
     def _too_long(self, texts: list[str]) -> dict[int, list[Span]]:
         """The token offsets of each text that does not fit the model."""
         rows = [row for row, text in enumerate(texts) if len(text.encode()) >= self._room]
-        found = self._tokenizers[0].encode_batch([texts[row] for row in rows], add_special_tokens=False)
+        found = self._tokenizer.encode_batch([texts[row] for row in rows], add_special_tokens=False) if rows else []
         return {row: each.offsets for row, each in zip(rows, found, strict=True) if len(each) > self._room}
 
     def passages(self, texts: list[str]) -> list[list[Span]]:
@@ -106,101 +113,117 @@ class Transformer(PretrainedEncoder):
             warnings.warn(TextsWarning(count, f"were cut at {self.max_tokens_} tokens."), stacklevel=2)
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        vectors = np.empty((0, 0), np.float32)
-        for part in chunks(len(texts)):
-            rows = self._cached(texts[part], self.pooling_, np.float32, self.embed)
-            if not vectors.size:
-                vectors = np.empty((len(texts), len(rows[0])), np.float32)
-            vectors[part] = rows
-        return vectors
+        return self._encode(texts, with_middle=False)[0]
 
     def encode_with_middle(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        if type(self).encode is not Transformer.encode or type(self).embed is not Transformer.embed:
+        if type(self).encode is not Transformer.encode:
             return super().encode_with_middle(texts)  # a subclass's vectors are its own
-        vectors, middle = np.empty((0, 0), np.float32), np.empty((len(texts), self._width), np.float16)
-        for part in chunks(len(texts)):
-            rows = np.stack(self._cached(texts[part], f"{self.pooling_} and middle", np.float32, self._embed_both))
-            if not vectors.size:
-                vectors = np.empty((len(texts), rows.shape[1] - self._width), np.float32)
-            vectors[part], middle[part] = np.hsplit(rows, [-self._width])
-        return vectors, middle
+        return self._encode(texts, with_middle=True)
 
     def encode_tokens(self, texts: list[str]) -> list[np.ndarray]:
-        def last_layer(ids: Tensor, lengths: Tensor) -> list[np.ndarray]:
-            padded = self._last_layer(ids, lengths).half().cpu().numpy()
-            return [row[:length] for row, length in zip(padded, lengths.tolist(), strict=True)]
-
         parts = (
-            self._cached(texts[part], "tokens", np.float16, last_layer)
+            self._cached(texts[part], "tokens", np.float16, lambda layers: layers[0].astype(np.float16))
             for part in chunks(len(texts), TEXTS_PER_TOKEN_VECTORS)
         )
         return [row.reshape(-1, self._width) for part in parts for row in part]
 
     def tokens(self, text: str) -> list[str]:
-        return self._tokenizers[1].encode(self.prompt_ + text).tokens
+        return self._truncated(self.prompt_ + text).tokens
 
-    def embed(self, ids: Tensor, lengths: Tensor) -> np.ndarray:
-        return self._pooled(self._last_layer(ids, lengths), lengths).cpu().numpy()
+    def embed(self, sequences: list[list[int]]) -> np.ndarray:
+        """`encode`, for texts that are given as token ids."""
+        return self._finished(np.stack(self._network.map(self._pooled, sequences)))
 
-    def _embed_both(self, ids: Tensor, lengths: Tensor) -> np.ndarray:
-        output = self.network(input_ids=ids, attention_mask=batching.mask_of(ids, lengths), output_hidden_states=True)
-        layer = output.hidden_states[round(MIDDLE_DEPTH * (len(output.hidden_states) - 1))]
-        middle = nn.functional.normalize(batching.mean_between(layer.float(), self._first_pooled, lengths))
-        return torch.cat([self._pooled(output.last_hidden_state.float(), lengths), middle], 1).cpu().numpy()
+    def write_model(self, folder: Path) -> None:
+        """A model that has a graph is bundled as that, for any CPU, and needs neither torch nor its weights."""
+        if not graph.can_make(self.pretrained, self.precision_ == "int8"):
+            return super().write_model(folder)
+        self.copy_files(folder, weights=set())
+        self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+        (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, self.precision_ == "int8"))
+        return None
 
-    def _pooled(self, last_layer: Tensor, lengths: Tensor) -> Tensor:
-        return nn.functional.normalize(self._head(_pool(self.pooling_, last_layer, self._first_pooled, lengths)))
+    def _encode(self, texts: list[str], with_middle: bool) -> tuple[np.ndarray, np.ndarray]:
+        vectors, middle = np.empty((0, 0), np.float32), np.empty((0, 0), np.float16)
+        for part in chunks(len(texts)):
+            rows = np.stack(self._cached(texts[part], self.pooling_, np.float32, self._pooled, with_middle))
+            finished = self._finished(rows[:, : self._width])
+            if not vectors.size:
+                vectors = np.empty((len(texts), finished.shape[1]), np.float32)
+                middle = np.empty((len(texts), self._width), np.float16) if with_middle else middle
+            vectors[part] = finished
+            if with_middle:
+                middle[part] = unit_length(rows[:, self._width :])
+        return vectors, middle
 
-    def _last_layer(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        return self.network(input_ids=ids, attention_mask=batching.mask_of(ids, lengths)).last_hidden_state.float()
+    def _pooled(self, layers: Layers) -> np.ndarray:
+        """The last layer's vector, followed by the middle layer's mean if there is one."""
+        last, *middle = (layer[min(self._first_pooled, len(layer) - 1) :] for layer in layers)
+        return np.concatenate([_POOLINGS[self.pooling_](last), *map(_POOLINGS["mean"], middle)])
+
+    def _finished(self, pooled: np.ndarray) -> np.ndarray:
+        return unit_length(self._head(pooled))
+
+    def _cached(
+        self, texts: list[str], output: str, dtype: Any, function: Callable[[Layers], np.ndarray], middle: bool = False
+    ) -> list[np.ndarray]:
+        def recipe() -> tuple[Any, ...]:
+            model = code.of(self), self.source_, self.revision_, self._arithmetic
+            return model, self.max_tokens_, self.prompt_, output, middle
+
+        return cached_rows(
+            recipe, texts, dtype, lambda missing: self._network.map(function, self._ids(missing), middle)
+        )
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        prompted = [self.prompt_ + text for text in texts]
+        pairs = zip(prompted, self._tokenizer.encode_batch_fast(prompted), strict=True)
+        return [(self._truncated(text) if len(each) > self.max_tokens_ else each).ids or [0] for text, each in pairs]
+
+    def _truncated(self, text: str) -> Encoding:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        encoding.truncate(self.max_tokens_ - self._tokenizer.num_special_tokens_to_add(is_pair=False))
+        return self._tokenizer.post_process(encoding)
+
+    @property
+    def _uses_graph(self) -> bool:
+        """Int8 exists only as a graph, so a detector that was calibrated in it stays on the CPU."""
+        is_int8 = self.precision_ == "int8"
+        wants_graph = is_int8 or not hardware.uses_cuda()
+        return graph.is_bundled(self.pretrained) or (wants_graph and graph.can_make(self.pretrained, is_int8))
+
+    @property
+    def _arithmetic(self) -> Precision:
+        """That of the fit, or float32 in its place."""
+        if self._uses_graph:
+            return "int8" if self.precision_ == "int8" else "float32"
+        return in_torch(self.precision_)
 
     @cached_property
-    def network(self) -> nn.Module:
-        return _network(self.pretrained, arithmetic.available(self.precision_), hardware.device())
+    def _network(self) -> Any:
+        if self._uses_graph:
+            return graph.graph_of(self.pretrained, self.precision_ == "int8")
+        from tadl.compute import networks
+
+        return networks.encoder_of(self.pretrained, self._arithmetic, hardware.device())
 
     @cached_property
     def _width(self) -> int:
-        return self.pretrained.load("AutoConfig").hidden_size
+        return self.pretrained.json("config.json").get("hidden_size") or self.pretrained.load("AutoConfig").hidden_size
 
     @cached_property
-    def _head(self) -> nn.Module:
+    def _head(self) -> Callable[[np.ndarray], np.ndarray]:
         return declared.dense_layers(self.pretrained)
 
-    def map(self, function: Any, sequences: list[list[int]]) -> list[np.ndarray]:
-        _ = self.network, self._head  # loaded before the worker threads race for them
-        return batching.map_by_length(function, sequences)
 
-    def _cached(self, texts: list[str], output: str, dtype: Any, function: Any) -> list[np.ndarray]:
-        def compute(missing: list[str]) -> list[np.ndarray]:
-            encodings = self._tokenizers[1].encode_batch_fast([self.prompt_ + text for text in missing])
-            return self.map(function, [each.ids or [0] for each in encodings])
-
-        model = (code.of(self), self.source_, self.revision_, arithmetic.available(self.precision_))
-        return cached_rows((model, self.max_tokens_, self.prompt_, output), texts, dtype, compute)
-
-
-def _pool(pooling: str, hidden: Tensor, start: int, lengths: Tensor) -> Tensor:
-    if pooling == "mean":
-        return batching.mean_between(hidden, start, lengths)
-    if pooling == "max":
-        return torch.stack([row[start:length].amax(0) for row, length in zip(hidden, lengths.tolist(), strict=True)])
-    return hidden[:, start] if pooling == "cls" else hidden[torch.arange(len(hidden)), lengths - 1]
+_POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda tokens: tokens.sum(0) / len(tokens),
+    "max": lambda tokens: tokens.max(0),
+    "cls": lambda tokens: tokens[0],
+    "lasttoken": lambda tokens: tokens[-1],
+}
 
 
 @lru_cache(maxsize=2)
-def _network(pretrained: Pretrained, precision: arithmetic.Precision, _device: torch.device) -> nn.Module:
-    network = arithmetic.load(pretrained, "AutoModel", precision)
-    if network.config.is_encoder_decoder:
-        network = network.get_encoder()
-    network.config.use_cache = False
-    if getattr(network, "pooler", None) is not None and network.config.model_type in ("bert", "xlm-roberta"):
-        network.pooler = None
-    return network
-
-
-@lru_cache(maxsize=4)
-def _tokenizer(pretrained: Pretrained, limit: int | None) -> Tokenizer:
-    tokenizer = pretrained.tokenizer()
-    if limit:
-        tokenizer.enable_truncation(limit)
-    return tokenizer
+def _tokenizer(pretrained: Pretrained) -> Tokenizer:
+    return pretrained.tokenizer()

@@ -17,7 +17,7 @@ from transformers import ElectraConfig, ElectraForMaskedLM, ElectraModel
 
 from tadl.batch import Batch
 from tadl.component import Context, Count, NonNegative, Positive, Rate, Share
-from tadl.compute.batching import map_by_length, mask_of, mean_between
+from tadl.compute.networks import map_by_length, mask_of, mean_between
 from tadl.models import Model
 from tadl.text import vocabulary
 from tadl.text.language import languages

@@ -8,18 +8,18 @@ It is solved exactly for a bounded sample of the texts, so its time is linear in
 closed form (Allen 1974), and so every text gets a prediction that its own target had no part in.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import torch
-from scipy import sparse
 
 from tadl.batch import Batch, chunks, first_rows, sample_rows
 from tadl.component import Component, NonNegative, Positive
-from tadl.compute import hardware
 from tadl.compute.statistics import unit_length
+from tadl.lazy import pd, sparse
 from tadl.models.vocabulary import Vocabulary
 
 MOST_SAMPLED = 4000  # texts. The solution's time is cubic in them, and this takes about a second
@@ -30,7 +30,7 @@ WIDEST_VIEW = 4  # standard deviations, so that no one text decides a view's slo
 
 class Features(NamedTuple):
     directions: np.ndarray  # centred vectors of unit length
-    words: sparse.csr_array
+    words: sparse.csr_array | None
     views: np.ndarray
 
 
@@ -74,11 +74,12 @@ class Learner(Component):
         inverse = _inverse(self._kernel(features, features), self.penalty)
         diagonal = inverse.diagonal()[:, None]
 
-        targets = teach(Lesson(features.directions, lambda each: each - _times(inverse, each) / diagonal))
-        self.directions_, self.weights_ = features.directions, _times(inverse, targets)
+        targets = teach(Lesson(features.directions, lambda each: each - inverse @ _single(each) / diagonal))
+        self.directions_, self.weights_ = features.directions, inverse @ _single(targets)
         self.trend_slopes_ = self.trend * features.directions.T @ self.weights_
         # Rounded, as exact sums of a few known weights would tell which texts they came from.
-        self.word_slopes_ = (self.words * features.words.T @ self.weights_).astype(np.float16)
+        word_sums = self.weights_[:0] if features.words is None else features.words.T @ self.weights_
+        self.word_slopes_ = (self.words * word_sums).astype(np.float16)
         self.view_slopes_ = self.views * features.views.T @ self.weights_
 
         def left_out(rows: np.ndarray) -> np.ndarray:
@@ -98,36 +99,44 @@ class Learner(Component):
         """In blocks, as there may be an output for each of a thousand categories."""
         views = _or_no_columns(views, batch)
         for part in chunks(len(batch), TEXTS_PER_BLOCK):
-            rows = np.arange(len(batch))[part]
-            yield self._predict(self._features(batch.take(rows), views[rows]))
+            block = batch if len(batch) <= TEXTS_PER_BLOCK else batch.take(np.arange(len(batch))[part])
+            yield self._predict(self._features(block, views[part]))
 
     def _predict(self, features: Features) -> np.ndarray:
-        linear = _times(features.directions, self.trend_slopes_)
-        linear += features.words @ self.word_slopes_.astype(np.float32) + features.views @ self.view_slopes_
-        if not len(self.directions_):
-            return linear
-        return linear + _times(self._closeness(features.directions, self.directions_, trend=0), self.weights_)
+        predictions = self._closeness(features.directions, self.directions_, trend=0) @ self.weights_
+        if self.trend:
+            predictions += features.directions @ self.trend_slopes_
+        if features.words is not None:
+            predictions += features.words @ self._word_slopes
+        if self.views:
+            predictions += features.views @ self.view_slopes_
+        return predictions
+
+    @cached_property
+    def _word_slopes(self) -> np.ndarray:
+        return self.word_slopes_.astype(np.float32)
 
     def _features(self, batch: Batch, views: np.ndarray, are_taught: bool = False) -> Features:
         directions = (batch.vectors - self.mean_).astype(np.float32)
         if self.unit_length:
             middle = MIDDLE_SHARE * unit_length(_or_no_columns(batch.middle, batch) - self.middle_mean_)
             directions = unit_length(np.hstack([unit_length(directions), middle]))
-        words = self.vocabulary_.weigh(batch.texts or [""] * len(batch), are_taught)
+        words = self.vocabulary_.weigh(batch.texts or [""] * len(batch), are_taught) if self.words else None
         views = views.clip(-WIDEST_VIEW, WIDEST_VIEW) if self.views else views[:, :0]
         return Features(directions, words, views.astype(np.float32))
 
     def _kernel(self, rows: Features, columns: Features) -> np.ndarray:
         kernel = self._closeness(rows.directions, columns.directions, self.trend)
-        if self.words:
+        if rows.words is not None and columns.words is not None:
             kernel += (self.words * rows.words @ columns.words.T).toarray()
         if self.views:
             kernel += self.views * rows.views @ columns.views.T
         return kernel
 
     def _closeness(self, rows: np.ndarray, columns: np.ndarray, trend: float) -> np.ndarray:
-        cosines = hardware.products(hardware.tensor(rows), hardware.tensor(columns))
-        return (cosines - 1).mul_(self.sharpness).exp_().add_(cosines, alpha=trend).numpy(force=True)
+        cosines = rows @ columns.T
+        closeness = np.exp(self.sharpness * (cosines - 1))
+        return closeness + trend * cosines if trend else closeness
 
 
 def sample_both(groups: np.ndarray, other_groups: np.ndarray, seed: int) -> np.ndarray:
@@ -142,16 +151,18 @@ def _or_no_columns(matrix: np.ndarray | None, batch: Batch) -> np.ndarray:
 
 
 def _inverse(kernel: np.ndarray, penalty: float) -> np.ndarray:
-    matrix = torch.from_numpy(kernel)
-    matrix.diagonal().add_(penalty)
-    return torch.cholesky_inverse(torch.linalg.cholesky(matrix)).numpy().T  # symmetric, and so laid out by rows
+    from scipy.linalg import inv  # slow to import, and only a fit needs it
+
+    kernel[np.diag_indices_from(kernel)] += penalty
+    return inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
 
 
 def _without_rows(rows: np.ndarray, kernel: np.ndarray, inverse: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Predictions, each without one of the sample's `rows`. Removing a row is a change of rank one."""
     shares = np.einsum("ij,ij->i", kernel, inverse[rows]) / inverse[rows, rows]
-    return _times(kernel, weights) - shares[:, None] * weights[rows]
+    return kernel @ weights - shares[:, None] * weights[rows]
 
 
-def _times(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return hardware.products(torch.from_numpy(matrix), torch.from_numpy(columns.T.astype(np.float32))).numpy()
+def _single(array: np.ndarray) -> np.ndarray:
+    """A product with a matrix of doubles would make a copy of the kernel in doubles."""
+    return array.astype(np.float32, copy=False)

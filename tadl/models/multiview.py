@@ -32,7 +32,10 @@ class MultiView(Model):
 
     def fired(self, views: Views) -> np.ndarray:
         """For each passage, the position among the `causes` of the view without which its score would fall most."""
-        return np.argmin([self.combine(views | {name: 0 * views[name]}) for name in self.causes(views)], 0)
+        causes = self.causes(views)
+        is_kept = {name: np.array([cause != name for cause in causes])[:, None] for name in views}
+        variants = {name: (values * is_kept[name]).ravel() for name, values in views.items()}  # one for each cause
+        return self.combine(variants).reshape(len(causes), -1).argmin(0)
 
     def judge_views(self, views: Views) -> Scores:
         reasons = np.array([self.reason_for(name) for name in self.causes(views)], object)

@@ -13,10 +13,12 @@ from torch import Tensor
 
 from tadl.batch import Batch
 from tadl.component import Context, Count
-from tadl.compute import arithmetic, batching
+from tadl.compute import networks
+from tadl.compute.precision import in_torch
 from tadl.messages import TadlError
 from tadl.models import Model
 from tadl.storage import code
+from tadl.storage.bundle import NeedsPretrained
 from tadl.storage.cache import cached_rows
 from tadl.storage.hub import Pretrained
 from tadl.text.passages import Span, cut
@@ -24,7 +26,7 @@ from tadl.text.passages import Span, cut
 QUESTION = "Text: {text}\n\nIs this text {normal}? Answer yes or no."
 
 
-class Prompt(Model):
+class Prompt(Model, NeedsPretrained):
     """Asks an instruction-tuned model whether a text is normal.
 
     normal: what normal text is, such as "a positive film review".
@@ -47,7 +49,7 @@ class Prompt(Model):
             raise TadlError('model=prompt needs a description, such as model.normal="a positive film review".')
 
     def fit(self, batch: Batch, context: Context) -> None:
-        self.source_, self.revision_ = self._pretrained.source, self._pretrained.revision
+        self.source_, self.revision_ = self.pretrained.source, self.pretrained.revision
 
     def passages(self, texts: list[str]) -> list[list[Span]]:
         encodings = self._tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
@@ -55,7 +57,10 @@ class Prompt(Model):
 
     def score(self, batch: Batch) -> np.ndarray:
         questions = [QUESTION.format(text=text, normal=self.normal) for text in batch.texts]
-        recipe = (code.of(self), self._pretrained, arithmetic.available(self.precision))
+
+        def recipe() -> tuple[Any, ...]:
+            return code.of(self), self.source_, self.revision_, in_torch(self.precision)
+
         return np.concatenate(cached_rows(recipe, questions, np.float32, self._ask))
 
     def _ask(self, questions: list[str]) -> list[np.ndarray]:
@@ -74,24 +79,25 @@ class Prompt(Model):
             sequences = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=False)
         else:
             sequences = tokenizer(questions)["input_ids"]
-        return batching.map_by_length(answer, sequences)
+        return networks.map_by_length(answer, sequences)
 
     @cached_property
-    def _pretrained(self) -> Pretrained:
-        return Pretrained.pin(getattr(self, "source_", self.source), getattr(self, "revision_", self.revision))
+    def pretrained(self) -> Pretrained:
+        """Texts are cut into passages before the fit, which then records the revision."""
+        return super().pretrained if "source_" in vars(self) else Pretrained.pin(self.source, self.revision)
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return self._pretrained.load("AutoTokenizer")
+        return self.pretrained.load("AutoTokenizer")
 
     @cached_property
     def _network(self) -> Any:
-        kind = "Seq2SeqLM" if self._pretrained.load("AutoConfig").is_encoder_decoder else "CausalLM"
-        return arithmetic.load(self._pretrained, f"AutoModelFor{kind}", arithmetic.available(self.precision))
+        kind = "Seq2SeqLM" if self.pretrained.load("AutoConfig").is_encoder_decoder else "CausalLM"
+        return networks.load(self.pretrained, f"AutoModelFor{kind}", in_torch(self.precision))
 
 
 def _next_token_logits(network: Any, ids: Tensor, lengths: Tensor) -> Tensor:
-    inputs = {"input_ids": ids, "attention_mask": batching.mask_of(ids, lengths), "use_cache": False}
+    inputs = {"input_ids": ids, "attention_mask": networks.mask_of(ids, lengths), "use_cache": False}
     if network.config.is_encoder_decoder:
         start = torch.full_like(ids[:, :1], network.config.decoder_start_token_id)
         return network(**inputs, decoder_input_ids=start).logits[:, -1]

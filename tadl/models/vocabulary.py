@@ -1,12 +1,14 @@
 """The learner's bags of words: tf-idf with a logarithmic term frequency (Salton & Buckley 1988), over hashes."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
+from tadl.batch import positions_in
 from tadl.component import Component
+from tadl.lazy import sparse
 from tadl.text.words import word_hashes
 
 LEAST_TEXTS = 2  # that must hold a word for it to be kept. Those of only one would show which words it has
@@ -32,7 +34,7 @@ class Vocabulary(Component):
         if not len(self.keys_):
             return sparse.csr_array(shape, dtype=np.float32)
         found = word_hashes(texts)
-        columns = pd.Index(self.keys_).get_indexer(found.hashes)
+        columns = positions_in(self.keys_, found.hashes)
         holders = self.holders_[columns] - are_counted
         is_known = holders >= LEAST_TEXTS
         weights = (1 + np.log(found.counts)) * self._rarity_of(np.where(is_known, holders, 0))

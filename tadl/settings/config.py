@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from tadl.messages import TadlError, unknown
 from tadl.settings import parts, presets
@@ -81,7 +79,9 @@ def _unknown_key(config: Config, key: str, parents: list[str]) -> TadlError:
 def _interpolated(value: Any, config: Config) -> Any:
     """Resolves references such as out=runs/${seed}. Text that only looks like one stays as it is."""
     if isinstance(value, str) and "${" in value:
-        with suppress(OmegaConfBaseException):
+        from omegaconf import OmegaConf, errors  # slow to import
+
+        with suppress(errors.OmegaConfBaseException):
             return OmegaConf.create(config | {"_value": value})["_value"]
     return value
 

@@ -3,12 +3,8 @@
 import csv
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import product
 from typing import Any
-
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
 
 from tadl.messages import TadlError
 from tadl.settings.parts import PARTS
@@ -20,7 +16,7 @@ VERBATIM = {
     *GROUPS,
     *("out", "run", "report", "summary", "suite", "add", "module", "anomalies", "unlabelled", "normal_class"),
     *("path", "source", "revision", "tokenizer", "normal", "text_column", "label_column", "separator", "sheet"),
-    *("category_column", "address", "project", "entity", "max_time", "prompt"),
+    *("category_column", "address", "project", "entity", "max_time", "prompt", "host", "port"),
 }
 
 
@@ -63,20 +59,28 @@ def _value(key: str, text: str) -> Any:
         return _items(text[1:-1])
     if _is_verbatim(key):
         return _unquoted(text)
-    try:
-        override = OverridesParser.create().parse_override(f"key={text}")
-    except HydraException:
+    if (override := _parsed(text)) is None:
         return text
     if override.is_sweep_override():
         raise TadlError(f"{key}={text} gives several values. Add -m to run each, or write a list as [{text}].")
     return override.value()
 
 
+def _parsed(text: str) -> Any:
+    """None for what is outside Hydra's grammar. Hydra is slow to import, and paths do not need it."""
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.errors import HydraException
+
+    try:
+        return OverridesParser.create().parse_override(f"key={text}")
+    except HydraException:
+        return None
+
+
 def _choices(key: str, text: str) -> list[Any]:
     if _is_verbatim(key) and (os.path.exists(text) or key in ("out", "model.normal")):  # noqa: PTH110
         return [_value(key, text)]
-    with suppress(HydraException):
-        override = OverridesParser.create().parse_override(f"key={text}")
+    if override := _parsed(text):
         if override.is_discrete_sweep():
             return [_value(key, item) for item in override.sweep_string_iterator()]
         return [_value(key, text)]

@@ -35,7 +35,12 @@ def description(group: str, name: str) -> str:
 @cache
 def as_written(group: str, name: str) -> Preset:
     """A preset without its bases. The caller must not change it."""
-    return yaml.safe_load((ROOT / group / f"{name}.yaml").read_text(encoding="utf-8"))
+    return read_own(ROOT / group / f"{name}.yaml")
+
+
+def read_own(path: Path) -> Any:
+    """One of tadl's own YAML files. Every start reads dozens, which the loader in C does ten times as fast."""
+    return yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 def load(group: str, name: str) -> Preset:

@@ -9,6 +9,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ _SEAL_BYTES = 4  # a CRC-32
 _WAIT_SECONDS = 60  # for another job's write to end
 _EVICTED_AT_ONCE = 64  # entries, between two looks at the file's size
 _KEYS_PER_QUERY = 900  # older SQLites take at most 999 values
+_IN_USE = ContextVar("in_use", default=False)
 
 
 def folder() -> Path:
@@ -32,11 +34,25 @@ def folder() -> Path:
     return Path(home, "tadl") if home else user_cache_path("tadl")
 
 
+@contextmanager
+def in_use(wanted: bool = True) -> Iterator[None]:
+    """Texts' vectors are cached only within this, so that a live request touches no file."""
+    earlier = _IN_USE.set(wanted or _IN_USE.get())
+    try:
+        yield
+    finally:
+        _IN_USE.reset(earlier)
+
+
 def cached_rows(
-    recipe: Any, texts: list[str], dtype: Any, compute: Callable[[list[str]], list[np.ndarray]]
+    recipe: Callable[[], Any], texts: list[str], dtype: Any, compute: Callable[[list[str]], list[np.ndarray]]
 ) -> list[np.ndarray]:
     """A flat array for each text. `compute` sees each distinct text that is not cached, once."""
-    salt = digest(recipe).encode()
+    if not _IN_USE.get():
+        distinct = list(dict.fromkeys(texts))
+        computed = dict(zip(distinct, compute(distinct), strict=True))
+        return [np.asarray(computed[text], dtype).ravel() for text in texts]
+    salt = digest(recipe()).encode()
     keys = {text: hashlib.sha256(salt + text.encode()).digest()[:_KEY_BYTES] for text in texts}
     found = _read(list(keys.values()))
     if missing := [text for text, key in keys.items() if key not in found]:
@@ -47,9 +63,18 @@ def cached_rows(
     return [np.frombuffer(found[keys[text]], dtype) for text in texts]
 
 
+def cached_bytes(recipe: Any, compute: Callable[[], bytes]) -> bytes:
+    key = bytes.fromhex(digest(recipe))[:_KEY_BYTES]
+    if (found := _read([key]).get(key)) is not None:
+        return bytes(found)
+    _write({key: (fresh := compute())})
+    return fresh
+
+
 def cached_table(recipe: Any, width: int, compute: Callable[[], np.ndarray]) -> np.ndarray:
     """A half-precision matrix that `recipe` determines."""
-    return cached_rows(recipe, [""], np.float16, lambda _: [compute()])[0].reshape(-1, width).copy()
+    table = cached_bytes(recipe, lambda: compute().astype(np.float16).tobytes())
+    return np.frombuffer(table, np.float16).reshape(-1, width).copy()
 
 
 def _limit() -> float:

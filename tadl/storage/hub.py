@@ -1,4 +1,7 @@
-"""Files of pretrained models, from the Hugging Face hub or a local folder, pinned to a revision."""
+"""Files of pretrained models, from the Hugging Face hub or a local folder, pinned to a revision.
+
+The hub's client is imported only to download, as that takes longer than scoring a few texts.
+"""
 
 import hashlib
 import json
@@ -10,13 +13,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import get_cached_repo_tree, hf_hub_download, snapshot_download, try_to_load_from_cache
-from huggingface_hub.errors import CachedRepoTreeNotFoundError, RemoteEntryNotFoundError
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from tadl.messages import TadlError, Unavailable, excerpt, quiet
 
+GRAPH = "tadl-graph.onnx"  # in a bundle, it takes the place of the weights
 _FETCHING = threading.RLock()  # the libraries' log levels and default dtype belong to the whole process
 
 
@@ -79,8 +81,9 @@ class Pretrained:
                 transformers.logging.set_tqdm_hook(earlier)
 
     def tokenizer(self) -> Tokenizer:
-        if self.json("config.json").get("model_type") == "bert" and (self.folder / "tokenizer.json").is_file():
-            tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))  # spares importing transformers
+        is_final = (self.folder / GRAPH).is_file() or self.json("config.json").get("model_type") == "bert"
+        if is_final and (path := self.file("tokenizer.json")):  # transformers adjusts those of other models
+            tokenizer = Tokenizer.from_file(str(path))
         else:
             tokenizer = self.load("AutoTokenizer").backend_tokenizer
         tokenizer.no_padding()
@@ -104,6 +107,9 @@ class _Silent(tqdm):
 
 def _fetch_if_any(source: str, revision: str, name: str) -> None:
     """A cache that another program filled may lack a file that the model has."""
+    from huggingface_hub import get_cached_repo_tree, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, RemoteEntryNotFoundError
+
     with suppress(CachedRepoTreeNotFoundError):
         if name not in {file.path for file in get_cached_repo_tree(source, revision=revision)}:
             return
@@ -114,6 +120,13 @@ def _fetch_if_any(source: str, revision: str, name: str) -> None:
 
 @cache
 def _snapshot(source: str, revision: str | None) -> Path:
+    """A commit never changes, so one that is in the hub's cache needs no request."""
+    import huggingface_hub.constants
+
+    cached = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{source.replace('/', '--')}", "snapshots")
+    if revision and (cached / revision / "config.json").is_file():
+        return cached / revision
     settings = ["*config.json", "modules.json", "tokenizer.json", "*Dense/model.safetensors"]
     with fetching(source):
-        return Path(snapshot_download(source, revision=revision, allow_patterns=settings, tqdm_class=_Silent))
+        download = huggingface_hub.snapshot_download
+        return Path(download(source, revision=revision, allow_patterns=settings, tqdm_class=_Silent))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from tadl.component import Component
+from tadl.settings import presets
 from tadl.storage import registry
 
 FORMAT = 2
@@ -67,7 +67,7 @@ def _lineage(cls: type) -> list[str]:
 
 @cache
 def _formats() -> dict[int, dict[str, Any]]:
-    return yaml.safe_load(Path(__file__).with_name("formats.yaml").read_text(encoding="utf-8"))
+    return presets.read_own(Path(__file__).with_name("formats.yaml"))
 
 
 def _new(name: str, settings: dict[str, Any], state: dict[str, Any]) -> Saved:
@@ -77,7 +77,7 @@ def _new(name: str, settings: dict[str, Any], state: dict[str, Any]) -> Saved:
 def _detector_1_to_2(saved: Saved) -> None:
     """Format 1 had no reference set: it knew exact repeats, and counted each group of near-duplicates once."""
     nothing = np.empty(0, np.int64)
-    verdicts = {"normal_": saved.state.pop("recurring_"), "anomalous_": nothing}
+    verdicts = {"normal_": np.unique(saved.state.pop("recurring_")), "anomalous_": nothing}
     passages = saved.state["pipeline_"].state.pop("normal_")
     passages["groups"] = passages.pop("families")
     groups = passages["groups"][np.unique(passages["documents"], return_index=True)[1]]
@@ -136,7 +136,7 @@ def _linear_learner(mean: np.ndarray, slopes: np.ndarray) -> Saved:
         "word_slopes_": nothing,
         "view_slopes_": nothing,
     }
-    return _new("Learner", {"unit_length": False}, state)
+    return _new("Learner", {"unit_length": False, "trend": 1.0}, state)
 
 
 def _pipeline_1_to_2(saved: Saved) -> None:
@@ -175,7 +175,9 @@ def _tfidf_1_to_2(saved: Saved) -> None:
 
 
 def _transformer_1_to_2(saved: Saved) -> None:
-    """Format 1 put no prompt before a text, even where the model declares one."""
+    """Format 1 put no prompt before a text, even where the model declares one. Its int8 was of another kind."""
+    if saved.state["precision_"] == "int8":
+        saved.state["precision_"] = "float32"
     saved.settings["prompt"] = saved.state["prompt_"] = ""
 
 

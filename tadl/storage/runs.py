@@ -8,12 +8,13 @@ and after a kill at any moment, they find one whole run.
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from tadl.messages import TadlError, excerpt, log
-from tadl.storage import tree
+from tadl.storage import bundle, tree
 from tadl.storage.atomic import locked, readers_of, writing
 from tadl.storage.migrations import Saved
 from tadl.storage.registry import UnknownClass
@@ -22,6 +23,7 @@ from tadl.storage.tree import ARRAYS, TREE
 DRAFT, INCOMING = ".tadl-draft", ".tadl-incoming"
 OUTDATES = ".outdates"  # is in INCOMING for as long as the earlier detector's records remain
 EVALUATION_FILES = ("metrics.json", "scores.png", "test_scores.csv")
+Found = TypeVar("Found")
 
 
 def locate(folder: Path, name: str) -> Path:
@@ -32,7 +34,7 @@ def locate(folder: Path, name: str) -> Path:
 
 def own_files(folder: Path) -> list[Path]:
     """The files that go when the run is replaced."""
-    return [*folder.glob(TREE), *folder.glob(ARRAYS), *_records(folder)]
+    return [*folder.glob(TREE), *folder.glob(ARRAYS), *folder.glob(f"{bundle.FOLDERS}/**/*"), *_records(folder)]
 
 
 def _records(folder: Path) -> list[Path]:
@@ -111,6 +113,8 @@ def finish_replacing(folder: Path) -> None:
         if (incoming / OUTDATES).exists():
             for path in _records(folder):
                 path.unlink()
+            for path in folder.glob(bundle.FOLDERS):
+                shutil.rmtree(path)
             for path in [*folder.glob("evaluations/*"), *folder.glob("logs/*")]:
                 with suppress(OSError):
                     path.rmdir()  # unless the user has put something there
@@ -119,7 +123,7 @@ def finish_replacing(folder: Path) -> None:
 
 
 def _move_into(source: Path, target: Path) -> None:
-    for entry in sorted(source.iterdir()):
+    for entry in sorted(source.iterdir(), key=lambda path: (path.is_file(), path)):
         if entry.is_dir() and not entry.is_symlink() and (target / entry.name).is_dir():
             _move_into(entry, target / entry.name)
         else:
@@ -128,19 +132,24 @@ def _move_into(source: Path, target: Path) -> None:
 
 
 def read(folder: Path) -> Saved:
-    """The run's detector. If it is replaced while it is being read, the new one is read."""
+    """The run's detector."""
     if not folder.is_dir():
         raise TadlError(f"There is no folder {folder}, so it is not a tadl run. Give the folder that a fit saved.")
+    if TREE not in version_of(folder):
+        raise TadlError(f"{folder} is not a tadl run: there is no {TREE} in it. Give the folder that a fit saved.")
+    with checking(folder):
+        return tree.read(locate(folder, TREE), locate(folder, ARRAYS))
+
+
+def while_unchanged(folder: Path, reader: Callable[[Path], Found]) -> Found:
+    """If the run is replaced while it is being read, the new one is read."""
     while True:
         before = version_of(folder)
-        if TREE not in before:
-            raise TadlError(f"{folder} is not a tadl run: there is no {TREE} in it. Give the folder that a fit saved.")
         try:
-            with checking(folder):
-                saved = tree.read(locate(folder, TREE), locate(folder, ARRAYS))
+            found = reader(folder)
             if version_of(folder) == before:
-                return saved
-        except TadlError:
+                return found
+        except (TadlError, OSError):
             if version_of(folder) == before:
                 raise
 
@@ -150,7 +159,7 @@ def version_of(folder: Path) -> dict[str, tuple[Path, int, int]]:
     found = {}
     for name in (TREE, ARRAYS):
         for place in (folder / INCOMING, folder):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, NotADirectoryError):
                 status = (place / name).stat()
                 found[name] = (place.resolve(), status.st_ino, status.st_mtime_ns)
                 break

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from tadl.lazy import pd
 from tadl.messages import TadlError, excerpt
 from tadl.text.checks import canonical
 

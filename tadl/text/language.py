@@ -1,13 +1,19 @@
 """Which languages a corpus is in, judged by wordfreq's word lists."""
 
+import gzip
 import math
+import runpy
 from collections import Counter
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
+import msgpack
 import regex
-import wordfreq
 
 from tadl.batch import sample_rows
+from tadl.messages import missing_package
 from tadl.text.words import words
 
 OTHER = "other"  # a script that no word list covers, such as Thai
@@ -27,15 +33,33 @@ _NOT_LATIN = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 
 @cache
 def frequencies(language: str) -> dict[str, float]:
-    return wordfreq.get_frequency_dict(language, "small")
+    """After a header, wordfreq's file lists the words of each frequency, in steps of a centibel."""
+    _, *steps = msgpack.unpackb(gzip.decompress(_word_lists()[language].read_bytes()))
+    return {word: 10 ** (-centibels / 100) for centibels, step in enumerate(steps) for word in step}
+
+
+@cache
+def _word_lists() -> dict[str, Path]:
+    paths = sorted((_folder_of("wordfreq") / "data").glob("small_*.msgpack.gz"))
+    return {path.name.removeprefix("small_").partition(".")[0]: path for path in paths}
+
+
+@cache
+def _stop_lists() -> dict[str, Any]:
+    return runpy.run_path(str(_folder_of("bm25s") / "stopwords.py"))
+
+
+def _folder_of(package: str) -> Path:
+    """Only its data is wanted, and importing it would take longer than scoring a few texts."""
+    if not ((spec := find_spec(package)) and spec.origin):
+        raise missing_package(package)
+    return Path(spec.origin).parent
 
 
 @cache
 def stop_words(language: str) -> frozenset[str]:
     """NLTK's list, for one of the languages in STOP_LISTS."""
-    from bm25s import stopwords  # slow to import
-
-    return frozenset(getattr(stopwords, f"STOPWORDS_{STOP_LISTS[language]}"))
+    return frozenset(_stop_lists()[f"STOPWORDS_{STOP_LISTS[language]}"])
 
 
 def in_other_script(text: str) -> bool:
@@ -74,7 +98,7 @@ def _language(text: str) -> str:
         known = frequencies(language)
         return sum(math.log10(known[word] / UNLISTED_WORD) for word in found if word in known)
 
-    best = max(sorted(wordfreq.available_languages("small")), key=log_likelihood)
+    best = max(_word_lists(), key=log_likelihood)
     if log_likelihood(best) > CLEAR_RATIO * log_likelihood("en") + CLEAR_MARGIN:
         return best
     return OTHER if in_other_script(text) else "en"

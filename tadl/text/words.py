@@ -1,11 +1,11 @@
 """What counts as a word."""
 
 import zlib
+from collections import Counter
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import regex
 
 # Chinese and Japanese have no spaces, so each of their characters stands for a word.
@@ -26,14 +26,14 @@ class WordHashes(NamedTuple):
     hashes: np.ndarray
     counts: np.ndarray  # how often the text has the word
     codes: np.ndarray  # the word's position in `vocabulary`
-    vocabulary: np.ndarray
+    vocabulary: list[str]
 
 
 def word_hashes(texts: list[str]) -> WordHashes:
-    by_text = [words(text) or [""] for text in texts]
-    codes, vocabulary = pd.factorize(np.array(list(chain.from_iterable(by_text)), object))
-    owners = np.repeat(np.arange(len(texts)), [len(found) for found in by_text])
-    pairs, counts = np.unique(owners * len(vocabulary) + codes, return_counts=True)
-    owners, codes = np.divmod(pairs, max(1, len(vocabulary)))
+    by_text = [Counter(words(text) or [""]) for text in texts]
+    found = [*chain.from_iterable(by_text)]
+    vocabulary = {word: code for code, word in enumerate(dict.fromkeys(found))}
+    codes = np.fromiter(map(vocabulary.__getitem__, found), np.int64, len(found))
+    counts = np.fromiter(chain.from_iterable(each.values() for each in by_text), np.int64, len(found))
     hashes = np.array([zlib.crc32(word.encode()) for word in vocabulary], np.int64)
-    return WordHashes(owners, hashes[codes], counts, codes, vocabulary)
+    return WordHashes(np.arange(len(texts)).repeat([*map(len, by_text)]), hashes[codes], counts, codes, [*vocabulary])

@@ -7,12 +7,10 @@ After ZCA, the Euclidean distance of two vectors is their Mahalanobis distance.
 from typing import Annotated
 
 import numpy as np
-import torch
 from pydantic import Field
 
 from tadl.batch import chunks
 from tadl.component import Context, NonNegative
-from tadl.compute.hardware import products
 from tadl.compute.statistics import mean_and_covariance, mean_and_scale
 from tadl.transforms import Transform
 
@@ -36,7 +34,7 @@ class Whitening(Transform):
     def transform(self, vectors: np.ndarray) -> np.ndarray:
         result = np.empty((len(vectors), len(self.rows_)), np.float32)
         for part in chunks(len(vectors)):
-            result[part] = products(torch.from_numpy(vectors[part] - self.mean_), torch.from_numpy(self.rows_))
+            result[part] = (vectors[part] - self.mean_) @ self.rows_.T
         return result
 
 

@@ -1,1 +1,1 @@
-"""What a browser shows."""
+"""What a browser or an HTTP client meets: the report and the service."""

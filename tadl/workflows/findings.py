@@ -3,10 +3,11 @@
 import re
 
 import numpy as np
-import pandas as pd
 
+from tadl.batch import members
 from tadl.calibration.assessment import Assessment
 from tadl.grouping import Group, by_size, names
+from tadl.lazy import pd
 from tadl.messages import excerpt
 from tadl.pipeline import Pipeline
 from tadl.text.checks import canonical
@@ -28,18 +29,17 @@ def numbered(found: Assessment, groups: np.ndarray) -> np.ndarray:
 
 def naming_rows(numbers: np.ndarray) -> dict[int, list[int]]:
     rows = np.flatnonzero((numbers > 0) & (numbers <= MOST_LISTED))
-    by_group = pd.Series(rows).groupby(numbers[rows]).indices
-    return {int(number): rows[by_group[number][:NAMING_TEXTS]].tolist() for number in sorted(by_group)}
+    return {number: rows[own[:NAMING_TEXTS]].tolist() for number, own in members(numbers[rows]).items()}
 
 
 def findings(pipeline: Pipeline, numbers: np.ndarray, rows: dict[int, list[int]], texts: dict[int, str]) -> list[Group]:
     """`rows` are the `naming_rows`, and `texts` has theirs."""
     sizes = np.bincount(numbers)
-    members = [[texts[row] for row in own] if pipeline.reads_text else [""] for own in rows.values()]
-    prepared = [list(pipeline.prepare(each)) if pipeline.reads_text else each for each in members]
+    examples = [[texts[row] for row in own] if pipeline.reads_text else [""] for own in rows.values()]
+    prepared = [list(pipeline.prepare(each)) if pipeline.reads_text else each for each in examples]
     return [
         Group(number, int(sizes[number]), own[0] + 1, name, excerpt(readable(pipeline, each[0]), EXAMPLE_CHARACTERS))
-        for (number, own), each, name in zip(rows.items(), members, names(prepared), strict=True)
+        for (number, own), each, name in zip(rows.items(), examples, names(prepared), strict=True)
     ]
 
 

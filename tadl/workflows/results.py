@@ -12,6 +12,7 @@ from tadl.data.splits import Labelled
 from tadl.data.writer import write_rows
 from tadl.detector import Detector
 from tadl.messages import excerpt, log
+from tadl.storage import cache
 from tadl.storage.atomic import EVERYONE, atomic_file
 from tadl.workflows import metrics
 from tadl.workflows.plotting import picture
@@ -32,7 +33,8 @@ class Evaluation:
         scorer = detector.scorer_
         documents = scorer.pipeline.prepare(test.texts)
         calibration = scorer.calibration() if scorer.is_calibrated else None
-        found = assess(scorer.inspect_and_score(documents), calibration, detector.false_alarm_rate)
+        with cache.in_use():
+            found = assess(scorer.inspect_and_score(documents), calibration, detector.false_alarm_rate)
         measured = metrics.measure(found.scores, test.anomalous, found.flags if calibration else None)
         return cls(test, found, measured | metrics.auroc_interval(found.scores, test.anomalous))
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tadl.batch import BLOCK_ROWS, Documents, Scores, sample_rows, select
 from tadl.calibration.assessment import TOLERANCE, Assessment, assess
-from tadl.calibration.scorer import Scorer
+from tadl.calibration.scorer import MOST_LIVE, Scorer
 from tadl.component import Rate, checked
 from tadl.compute import hardware
 from tadl.data.packed import inner_name
@@ -27,7 +27,7 @@ from tadl.messages import TadlError, TextsWarning, excerpt, log, progress, quiet
 from tadl.pipeline import Pipeline
 from tadl.ranking import assess_ranks, score_within
 from tadl.settings.config import Config, input_paths
-from tadl.storage import runs
+from tadl.storage import cache, runs
 from tadl.storage.atomic import EVERYONE, atomic_file, readers_of, require_distinct
 from tadl.storage.hashes import checksum
 from tadl.storage.names import default_name
@@ -144,7 +144,8 @@ def _against_run(detector: Detector, table: Table, discovery_rate: float | None,
             # Which texts a false discovery rate flags shows only at the end, but none has a higher p-value than it.
             p_values = assess(scores, calibration, rate).p_values
             parts.append(scores)
-            groups.append(group_block(grouper, documents, scores, p_values <= (discovery_rate or rate) + TOLERANCE))
+            with cache.in_use(len(documents) > MOST_LIVE):
+                groups.append(group_block(grouper, documents, scores, p_values <= (discovery_rate or rate) + TOLERANCE))
     found = assess(Scores.join(parts), calibration, rate, discovery_rate, scorer.pipeline.categories_)
     summary = Summary.of(found, "adapted" if adapt else "run", rate, discovery_rate)
     summary.warnings, summary.set_aside = _totalled(caught), describe(tally) or None

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
-from uuid import uuid4
 
 from tadl.calibration.assessment import assess
 from tadl.data.arrivals import Record, arrivals
@@ -46,8 +45,7 @@ class _Stream:
         self.grouper, self.tally = Grouper(self.scorer.pipeline), Counter[str]()
         self.scored = self.flagged = 0
         self.problems = set[str]()
-        if self.scorer.pipeline.reads_text:  # loads the encoder now, and not when the first odd line is waiting
-            self.scorer.score([f"a text that no cache holds {uuid4().hex} {uuid4().hex}"])
+        self.scorer.warm_up()
 
     def write(self, records: list[Record]) -> None:
         with warnings.catch_warnings(record=True) as caught:

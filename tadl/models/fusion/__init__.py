@@ -58,7 +58,7 @@ class Fusion(MultiView):
     left_out_: Views  # of the training passages
 
     def fit(self, batch: Batch, context: Context) -> None:
-        self.whole_ = bool((np.diff(batch.documents) == 0).any())
+        self.whole_ = not pooling.are_whole(batch.documents)
         rows = self._rows(batch)
         self.index_ = Index().fit(rows.vectors, rows.groups, context.seed)
         normal = _reading(rows, batch, self.index_.search_own(np.arange(len(rows)), self.k))
@@ -128,7 +128,7 @@ class Fusion(MultiView):
         return _reading(rows, passages, self.index_.search(rows.vectors, self.k))
 
     def _by_passage(self, reading: Reading) -> Views:
-        if not self.whole_:
+        if len(reading) == len(reading.passages):
             return reading.views
         rows = np.unique(reading.passages.documents, return_inverse=True)[1]
         return {name: values[rows] for name, values in reading.views.items()}

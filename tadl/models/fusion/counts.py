@@ -1,11 +1,10 @@
 """Tables of how often each word or trigram occurs in normal text."""
 
-from functools import cached_property
-
 import numpy as np
-import pandas as pd
 
+from tadl.batch import positions_in
 from tadl.component import Component
+from tadl.lazy import pd
 
 _MIX = np.int64(-0x61C8864680B583EB)  # odd, so that it spreads a group's number over a key's bits
 
@@ -17,11 +16,7 @@ class Counts(Component):
     counts_: np.ndarray  # with a last 0, which an unseen key's position of -1 finds
 
     def of(self, keys: np.ndarray) -> np.ndarray:
-        return self.counts_[self._index.get_indexer(keys)]
-
-    @cached_property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.keys_)
+        return self.counts_[positions_in(self.keys_, keys)]
 
 
 class GroupCounts:

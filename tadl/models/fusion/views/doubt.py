@@ -8,16 +8,15 @@ A text fits the clusters that it helped to shape too well. So each half of the n
 by which the other half is judged. A new text is judged by both.
 """
 
-import warnings
 from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
-from scipy.cluster.vq import kmeans2
 
-from tadl.batch import Batch, first_rows, sample_rows
+from tadl.batch import Batch, first_rows
 from tadl.component import Context
+from tadl.compute.clustering import kmeans
+from tadl.lazy import pd
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
 from tadl.models.learner import MOST_SAMPLED, Learner, Lesson
@@ -81,10 +80,10 @@ class Doubt(View):
         """By each half's clusters, and by the categories. It notes the likeliest category, for later views."""
         by_halves, by_categories, likeliest = [], [], []
         for block in predictions:
-            clusters, categories, blank = np.hsplit(block, [self.starts_[-1], -1])
+            clusters, categories, blank = block[:, : self.starts_[-1]], block[:, self.starts_[-1] : -1], block[:, -1]
             highest = np.maximum.reduceat(clusters, self.starts_[:-1], 1)
             by_halves.append(-highest.reshape(len(block), 2, len(GRAINS)).sum(2))
-            by_categories.append(-categories.max(1, initial=0) - blank[:, 0])  # a blank may stand for any category
+            by_categories.append(-categories.max(1, initial=0) - blank)  # a blank may stand for any category
             likeliest.append(self._likeliest(block))
         batch.likeliest = np.concatenate(likeliest)
         return np.concatenate(by_halves), np.concatenate(by_categories)
@@ -102,9 +101,7 @@ def _clusters(lesson: Lesson, count: int, is_shaper: np.ndarray, trust: np.ndarr
     """Targets for all texts. K-means labels the shapers, and the learner spreads their labels to the rest."""
     shapers, labels = lesson.directions[is_shaper], np.zeros(len(is_shaper), int)
     if len(shapers) >= count:
-        with warnings.catch_warnings(action="ignore"):  # of empty clusters, which do no harm
-            starts = shapers[sample_rows(len(shapers), count, seed)]
-            labels[is_shaper] = kmeans2(shapers, starts, KMEANS_ROUNDS, minit="matrix")[1]
+        labels[is_shaper] = kmeans(shapers, count, KMEANS_ROUNDS, seed)[1]
     for say in [trust * is_shaper[:, None], *[trust] * RELABELLINGS]:
         labels = lesson.left_out(say * _one_hot(labels, count)).argmax(1)
     return _one_hot(labels, count)

@@ -3,13 +3,15 @@
 It is the cosine, negated, of the text's tf-idf with the category's centroid, as in Rocchio's (1971) classifier.
 """
 
+from __future__ import annotations
+
 from typing import ClassVar
 
 import numpy as np
-from scipy import sparse
 
 from tadl.batch import sample_rows
 from tadl.component import Context
+from tadl.lazy import sparse
 from tadl.models.fusion.counts import Counts, GroupCounts
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View

@@ -3,11 +3,11 @@
 from typing import ClassVar, cast
 
 import numpy as np
-from scipy.special import logsumexp
 
 from tadl.batch import Batch
 from tadl.component import Context
 from tadl.compute.statistics import standardised
+from tadl.lazy import special
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
 from tadl.models.learner import Learner, sample_both
@@ -50,7 +50,7 @@ class Known(View):
 
     def score(self, batch: Reading) -> np.ndarray:
         """A soft maximum of the learner's outputs. A fit makes one, and a file of format 1 has one for each anomaly."""
-        return np.concatenate([logsumexp(block, 1) for block in self.learner_.predict(batch, _views(batch))])
+        return np.concatenate([special.logsumexp(block, 1) for block in self.learner_.predict(batch, _views(batch))])
 
     def join(self, score: np.ndarray, own: np.ndarray) -> np.ndarray:
         """It counts only where it is high, so that an anomaly of another kind loses little by being unlike these."""

@@ -4,10 +4,8 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from torch import Tensor
 
 from tadl.component import Context
-from tadl.compute import hardware
 from tadl.compute.neighbours import exact_distances
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
@@ -27,9 +25,9 @@ class Syntax(View):
         return self.score(batch)
 
     def score(self, batch: Reading) -> np.ndarray:
-        distances = exact_distances(hardware.tensor(batch.middle), self._bank, hardware.tensor(batch.neighbours))
-        return np.sort(distances.numpy(force=True), 1) @ rank_weights(batch.neighbours.shape[1])
+        distances = exact_distances(batch.middle, self._bank, batch.neighbours)
+        return np.sort(distances, 1) @ rank_weights(batch.neighbours.shape[1])
 
     @cached_property
-    def _bank(self) -> Tensor:
-        return hardware.tensor(self.middle_)
+    def _bank(self) -> np.ndarray:
+        return self.middle_.astype(np.float32)  # NumPy is slow in half precision
