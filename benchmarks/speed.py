@@ -9,7 +9,6 @@ downloads are not timed, except in the command-line cases, which time the whole 
 import json
 import os
 import pickle
-import resource
 import subprocess
 import sys
 import tempfile
@@ -28,25 +27,32 @@ for text in ("short_small", "long_small"):
     CASES[f"balanced {text}"] = (text, {"tadl": ["detect"], "PyOD balanced": ["peer_detect", "balanced"]})
 for text in ("short_small", "short_large", "medium_large", "long_small"):
     sides = {"tadl": ["detect"], "PyOD fast": ["peer_detect", "fast"]}
-    CASES[f"default {text}"] = (text, sides | ({"tadl static": ["detect", "static"]} if "large" in text else {}))
+    static = {"tadl static": ["detect", "static"], "tadl static knn": ["detect", "static", "knn"]}
+    CASES[f"default {text}"] = (text, sides | (static if "large" in text else {}))
+for text in ("short_small", "short_usual", "medium_small"):
+    CASES[f"one text {text}"] = (text, {"tadl": ["one_text"], "PyOD fast": ["peer_one_text"]})
 for model in ("knn", "lof", "ae", "ocsvm", "lunar"):
     for size in ("small", "large"):
         CASES[f"{model} {size}"] = (f"vectors_{size}", {"tadl": ["vectors", model], "PyOD": ["peer_vectors", model]})
 CASES["date"] = ("business", {"tadl": ["date"], "PyTextAD": ["peer_date"]})
 CASES["cvdd"] = ("tokens", {"tadl": ["cvdd"], "PyTextAD": ["peer_cvdd"]})
-CASES["command line fit and score"] = ("short_large", {"tadl": ["commands"], "PyOD fast": ["peer_commands"]})
-CASES["command line 100 texts"] = ("hundred", {"tadl": ["commands", "score"], "PyOD fast": ["peer_commands", "score"]})
+for text in ("short_usual", "short_large"):
+    CASES[f"command line {text}"] = (text, {"tadl": ["commands"], "PyOD fast": ["peer_commands"]})
+CASES["command line 20 texts"] = ("twenty", {"tadl": ["commands", "score"], "PyOD fast": ["peer_commands", "score"]})
 
 
 def run_side(path, function, *arguments):
-    """In the child process. A workload returns its scores and seconds, and may add a remark."""
+    """In the child process. A workload returns its scores and seconds, and may add a remark and a peak."""
     train, test, labels = pickle.loads(Path(path).read_bytes())
-    scores, seconds, *remark = getattr(workloads, function)(train, test, *arguments)
-    auroc = 100 * roc_auc_score(labels, scores)
+    scores, seconds, *more = getattr(workloads, function)(train, test, *arguments)
     # The high-water mark of this program alone: ru_maxrss would start from its parent's.
-    own = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss if "commands" in function else own
-    print(json.dumps({"seconds": seconds, "peak MB": peak / 1024, "AUROC": auroc, "remark": "".join(remark)}))
+    own = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    remark, peak = [*more, *["", own][len(more) :]]
+    print(
+        json.dumps(
+            {"seconds": seconds, "peak MB": peak, "AUROC": 100 * roc_auc_score(labels, scores), "remark": remark}
+        )
+    )
 
 
 def run_case(name):
@@ -73,4 +79,4 @@ if __name__ == "__main__":
             if any(part in case for part in sys.argv[1:] or [""]):
                 measured += run_case(case)
                 print(*measured[-len(CASES[case][1]) :], sep="\n", file=sys.stderr, flush=True)
-        print(pd.DataFrame(measured).to_markdown(index=False, floatfmt=".1f"))
+        print(pd.DataFrame(measured).to_markdown(index=False, floatfmt=".4g"))

@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+ROUNDS = 3  # of a workload that is short
 
 
 def load(name):
@@ -25,9 +27,9 @@ def load(name):
         return as_texts(rows.text[rows.label.isin(normal)][:train]), as_texts(held.text), labels
 
     kind, _, size = name.partition("_")
-    if kind in ("short", "hundred"):
+    if kind in ("short", "twenty"):
         rows = rows_of("clinc150")
-        sizes = {"small": (700, 300), "large": (9000, 3000), "": (2000, 100)}[size]
+        sizes = {"small": (700, 300), "usual": (2000, 1000), "large": (9000, 3000), "": (2000, 20)}[size]
         return split(rows, sorted(set(rows.label))[:100], *sizes)
     if kind == "long":  # about 200 tokens, which neither side cuts
         rows = rows_of("yelp")
@@ -58,14 +60,13 @@ def timed(work):
     return work(), time.perf_counter() - started
 
 
-def _import_everything():
-    import transformers.models.bert.modeling_bert  # noqa: F401
-
-    import tadl.detector
-    import tadl.encoders.transformer
-    import tadl.training
-
-    return tadl
+def _imported(with_torch=False):
+    """tadl, with the libraries that it imports on first use."""
+    names = ["tadl.detector", "tadl.encoders.transformer", "tadl.compute.bert", "huggingface_hub._snapshot_download"]
+    names += ["scipy.linalg", "scipy.sparse.csgraph", "scipy.special"]
+    for name in names + ["tadl.training", "transformers.models.bert.modeling_bert"] * with_torch:
+        import_module(name)
+    return import_module("tadl")
 
 
 def _by_neighbours(vectors, seconds, count):
@@ -91,11 +92,11 @@ def peer_encode(train, test):
     return _by_neighbours(*timed(lambda: model.encode(train + test)), len(train))
 
 
-def detect(train, test, encoder=None):
-    tadl, remark = _import_everything(), ""
+def detect(train, test, encoder=None, model="fusion"):
+    tadl, remark = _imported(), ""
     if encoder == "static":
         remark = f"after {timed(lambda: tadl.Detector('knn', encoder).fit(test[:50]))[1]:.0f} s to distil, once"
-    return *timed(lambda: tadl.Detector(encoder=encoder).fit(train).decision_function(test)), remark
+    return *timed(lambda: tadl.Detector(model, encoder).fit(train).decision_function(test)), remark
 
 
 def peer_detect(train, test, quality):
@@ -106,8 +107,24 @@ def peer_detect(train, test, quality):
     return timed(lambda: embedding.EmbeddingOD.for_text(quality).fit(train).decision_function(test))
 
 
+def _one_at_a_time(detector, test):
+    """The median seconds of a call."""
+    seconds = [timed(lambda text=text: detector.predict([text]))[1] for text in test * ROUNDS]
+    return detector.decision_function(test), np.median(seconds), f"p99 {1000 * np.quantile(seconds, 0.99):.1f} ms"
+
+
+def one_text(train, test):
+    return _one_at_a_time(_imported().Detector().fit(train), test)
+
+
+def peer_one_text(train, test):
+    from pyod.models.embedding import EmbeddingOD
+
+    return _one_at_a_time(EmbeddingOD.for_text("fast").fit(train), test)
+
+
 def vectors(train, test, model):
-    detector = _import_everything().Detector(model, "none")
+    detector = _imported(model not in ("knn", "lof")).Detector(model, "none")
     return timed(lambda: detector.fit(train).decision_function(test))
 
 
@@ -121,7 +138,7 @@ def peer_vectors(train, test, model):
 
 
 def date(train, test):
-    detector = _import_everything().Detector("date")
+    detector = _imported(with_torch=True).Detector("date")
     _, seconds = timed(lambda: detector.fit(train))
     passes = detector.pipeline_.model_.epoch_count() * len(detector.reference_.passages)
     return detector.decision_function(test), seconds, f"{passes / seconds:,.0f} training texts/s"
@@ -149,7 +166,7 @@ def cvdd(train, test):
     def batch(tokens):
         return Batch(np.arange(len(tokens)), np.arange(len(tokens)), [""] * len(tokens), tokens=tokens)
 
-    model = _import_everything().CVDD()
+    model = _imported(with_torch=True).CVDD()
     _, seconds = timed(lambda: model.fit(batch(train), Context(encoder=SimpleNamespace(tokens=str.split))))
     return (
         model.score(batch(test)),
@@ -171,11 +188,21 @@ def peer_cvdd(train, test):
     )
 
 
+def _run(arguments):
+    """A new process's seconds and peak megabytes. Its parent must be small, as the peak starts from the parent's."""
+    measure = "import resource, subprocess, sys, time; started = time.perf_counter(); "
+    measure += "subprocess.run(sys.argv[1:], check=True); "
+    measure += "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    printed = subprocess.check_output([sys.executable, "-c", measure, sys.executable, *arguments], text=True)
+    return [*map(float, printed.splitlines()[-1].split())]
+
+
 def _time_commands(train, test, fit, score, only):
     for name, texts in (("train", train), ("test", test)):
         pd.DataFrame({"text": texts}).to_csv(f"{name}.csv", index=False)
-    seconds = [timed(lambda each=each: subprocess.run([sys.executable, *each], check=True))[1] for each in (fit, score)]
-    return pd.read_csv("scored.csv").score, seconds[1] if only else sum(seconds)
+    fitting, scoring = _run(fit), np.median([_run(score) for _ in range(ROUNDS if only else 1)], 0)
+    seconds, peak = scoring if only else (fitting[0] + scoring[0], max(fitting[1], scoring[1]))
+    return pd.read_csv("scored.csv").score, seconds, "", peak
 
 
 def commands(train, test, only=None):

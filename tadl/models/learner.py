@@ -84,13 +84,16 @@ class Learner(Component):
 
         def left_out(rows: np.ndarray) -> np.ndarray:
             own = pd.Index(taught.groups).get_indexer(batch.groups[rows])
-            new, seen = rows[own < 0], rows[own >= 0]
+            # A sampled text's row of the kernel is known, unless leaving it out changes the weights of its words.
+            is_known = (sample[own] == rows) & (not self.words)
+            is_seen = (own >= 0) & ~is_known
             predictions = np.empty((len(rows), targets.shape[1]), np.float32)
-            if len(new):
+            predictions[is_known] = targets[own[is_known]] - self.weights_[own[is_known]] / diagonal[own[is_known]]
+            if len(new := rows[own < 0]):
                 predictions[own < 0] = self._predict(self._features(batch.take(new), views[new]))
-            if len(seen):
+            if len(seen := rows[is_seen]):
                 kernel = self._kernel(self._features(batch.take(seen), views[seen], are_taught=True), features)
-                predictions[own >= 0] = _without_rows(own[own >= 0], kernel, inverse, self.weights_)
+                predictions[is_seen] = _without_rows(own[is_seen], kernel, inverse, self.weights_)
             return predictions
 
         return (left_out(np.arange(len(batch))[part]) for part in chunks(len(batch), TEXTS_PER_BLOCK))
@@ -135,8 +138,10 @@ class Learner(Component):
 
     def _closeness(self, rows: np.ndarray, columns: np.ndarray, trend: float) -> np.ndarray:
         cosines = rows @ columns.T
-        closeness = np.exp(self.sharpness * (cosines - 1))
-        return closeness + trend * cosines if trend else closeness
+        linear = trend * cosines if trend else None
+        cosines -= 1  # in place, as fresh memory costs more than the arithmetic
+        closeness = np.exp(np.multiply(cosines, self.sharpness, cosines), cosines)
+        return closeness if linear is None else np.add(closeness, linear, closeness)
 
 
 def sample_both(groups: np.ndarray, other_groups: np.ndarray, seed: int) -> np.ndarray:

@@ -3,10 +3,11 @@
 import re
 
 _TYPOGRAPHY = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")
-_SENTENCE_MARKS = re.compile(r"(?<![.,!?…।])[.,!?…।]++(?!\S)|[。，！？¿¡]")
+_SENTENCE_MARKS = re.compile(r"[.,!?…।](?<![.,!?…।].)[.,!?…।]*+(?!\S)")  # a search is quick if it opens with a set
+_ANYWHERE_MARKS = re.compile("[。，！？¿¡]")
 
 LEAST_DIGITS, LEAST_DIGIT_SHARE = 4, 1 / 3  # of a reference, whose other characters are letters and a few marks
-_DIGIT = re.compile(r"\d")
+_ENOUGH_DIGITS = re.compile(rf"\d(?:[^\s\d]*+\d){{{LEAST_DIGITS - 1}}}")  # far quicker to look for
 _WITH_DIGITS = re.compile(rf"(?<!\S)(?:[^\s\d]*+\d){{{LEAST_DIGITS}}}\S*")
 _CODE = re.compile(r"[(\[]?([a-z0-9#][a-z0-9#_/-]{3,39})[)\]]?[.,:;!?]*")  # long enough for a UUID
 _QUANTITY = re.compile(r"[$€£(]*\d{1,4}(?:[.,:/]\d{1,4})*[a-z%€]{0,2}[).,!?]*")  # a year, an amount, a date or a time
@@ -24,12 +25,13 @@ _LEFT_OVER = re.compile(rf"(?:;| -) {_MARK}$|^{_MARK} -|[(\[]?{_MARK}[)\]]?[:;]?
 def plain(text: str) -> str:
     lower = text.lower() if text.isascii() else text.casefold().translate(_TYPOGRAPHY)
     spaced = " ".join(lower.split())
-    return " ".join(_SENTENCE_MARKS.sub("", _without_reference(spaced)).split()) or spaced
+    unmarked = _SENTENCE_MARKS.sub("", _without_reference(spaced))
+    return " ".join((unmarked if unmarked.isascii() else _ANYWHERE_MARKS.sub("", unmarked)).split()) or spaced
 
 
 def _without_reference(text: str) -> str:
     """Only a lone one is dropped. Several long numbers are the matter of the text, as in spam or a log line."""
-    if not _DIGIT.search(text):
+    if not _ENOUGH_DIGITS.search(text):
         return text
     spaced = _GLUED_LABEL.sub(r"\1 ", text)
     numbers = [word for word in _WITH_DIGITS.finditer(spaced) if not _is_quantity(word)]

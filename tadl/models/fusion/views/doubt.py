@@ -50,9 +50,8 @@ class Doubt(View):
         trust = np.exp(-rate * batch.distrust[sample, None])
 
         def teach(lesson: Lesson) -> np.ndarray:
-            shapers = [halves[sample] == half for half in (0, 1)]
-            clusters = [_clusters(lesson, grain, each, trust, seed + grain) for each in shapers for grain in grains]
-            return np.hstack([trust * np.hstack(clusters), _one_hot(categories[sample], categories.max() + 2)])
+            clusters = _clusters(lesson, grains, halves[sample], trust, seed)
+            return np.hstack([trust * clusters, _one_hot(categories[sample], categories.max() + 2)])
 
         self.learner_ = Learner(**KERNEL)
         by_halves, by_categories = self._doubts(batch, self.learner_.fit(batch, sample, teach))
@@ -97,14 +96,21 @@ def _sample(groups: np.ndarray, categories: np.ndarray, seed: int) -> np.ndarray
     return np.sort(shuffled[np.argsort(turns, kind="stable")[:MOST_SAMPLED]])
 
 
-def _clusters(lesson: Lesson, count: int, is_shaper: np.ndarray, trust: np.ndarray, seed: int) -> np.ndarray:
-    """Targets for all texts. K-means labels the shapers, and the learner spreads their labels to the rest."""
-    shapers, labels = lesson.directions[is_shaper], np.zeros(len(is_shaper), int)
-    if len(shapers) >= count:
-        labels[is_shaper] = kmeans(shapers, count, KMEANS_ROUNDS, seed)[1]
-    for say in [trust * is_shaper[:, None], *[trust] * RELABELLINGS]:
-        labels = lesson.left_out(say * _one_hot(labels, count)).argmax(1)
-    return _one_hot(labels, count)
+def _clusters(lesson: Lesson, grains: list[int], halves: np.ndarray, trust: np.ndarray, seed: int) -> np.ndarray:
+    """Targets for all texts, by each half at each grain. K-means labels the half, and the learner spreads the labels."""
+    starts = [_start(lesson.directions, halves == half, grain, seed + grain) for half in (0, 1) for grain in grains]
+    targets, edges = np.hstack(starts), np.cumsum([each.shape[1] for each in starts])[:-1]
+    for _ in range(1 + RELABELLINGS):
+        predictions = np.hsplit(lesson.left_out(trust * targets), edges)
+        targets = np.hstack([_one_hot(each.argmax(1), each.shape[1]) for each in predictions])
+    return targets
+
+
+def _start(directions: np.ndarray, is_shaper: np.ndarray, count: int, seed: int) -> np.ndarray:
+    labels = np.zeros(len(directions), int)
+    if np.count_nonzero(is_shaper) >= count:
+        labels[is_shaper] = kmeans(directions[is_shaper], count, KMEANS_ROUNDS, seed)[1]
+    return _one_hot(labels, count) * is_shaper[:, None]
 
 
 def _one_hot(labels: np.ndarray, count: int) -> np.ndarray:
