@@ -1,4 +1,4 @@
-"""Libraries that are imported on first use, as scoring a few texts needs none of them, and they are slow to import.
+"""Libraries that are imported on first use, as they are slow to import and a small job may need none of them.
 
 A module that names one in an annotation starts with `from __future__ import annotations`.
 """
@@ -18,7 +18,9 @@ class _Library:
 if TYPE_CHECKING:
     import pandas as pd
     from scipy import sparse, special
+    from sklearn import metrics as sklearn_metrics
 else:
     pd, sparse, special = _Library("pandas"), _Library("scipy.sparse"), _Library("scipy.special")
+    sklearn_metrics = _Library("sklearn.metrics")
 
-__all__ = ["pd", "sparse", "special"]
+__all__ = ["pd", "sklearn_metrics", "sparse", "special"]

@@ -52,7 +52,7 @@ class _BertWriter:
     def layers(self, ids: str) -> list[str]:
         """The embeddings, and then each layer's output."""
         places = self.node("CumSum", self.node("Expand", 1, self.node("Shape", ids)), 1)  # from 1, along each row
-        bias = ["", "", self.relative_bias(places)] if self.config["model_type"] == "mpnet" else []
+        bias = ["", self.relative_bias(places)] if self.config["model_type"] == "mpnet" else []
         layers = [self.embeddings(ids, places)]
         for number in range(self.config["num_hidden_layers"]):
             name = f"encoder.layer.{number}"
@@ -91,31 +91,37 @@ class _BertWriter:
         by_head = self.node("Gather", self.weight("encoder.relative_attention_bias.weight")[buckets].T, pairs, axis=1)
         return self.node("Unsqueeze", by_head, [0])
 
-    def attention(self, hidden: str, name: str, bias: list[str]) -> str:
-        together = self.linear(hidden, [f"{name}.self.{part}" for part in ("query", "key", "value")])
-        parts = self.nodes("Split", [together], 3, axis=-1, num_outputs=3)
-        mixed = self.node("MultiHeadAttention", *parts, *bias, num_heads=self.config["num_attention_heads"])
-        return self.add_and_norm(self.linear(mixed, [f"{name}.output.dense"]), hidden, f"{name}.output")
+    def attention(self, hidden: str, name: str, relative_bias: list[str]) -> str:
+        weight, bias = self.linear_weights(*(f"{name}.self.{part}" for part in ("query", "key", "value")))
+        parts = self.nodes("Split", [self.products(hidden, weight)], 3, axis=-1, num_outputs=3)
+        heads = self.config["num_attention_heads"]
+        mixed = self.node("MultiHeadAttention", *parts, bias, *relative_bias, num_heads=heads)
+        weight, bias = self.linear_weights(f"{name}.output.dense")
+        return self.add_and_norm(self.node("Add", self.products(mixed, weight), bias), hidden, f"{name}.output")
 
     def feed_forward(self, hidden: str, name: str) -> str:
-        wide = self.linear(hidden, [f"{name}.intermediate.dense"], finish="BiasGelu")
-        # A token's largest value stands for its magnitude, as GELU never falls far below zero.
-        peaks = self.node("Max", self.node("ReduceMax", wide, [-1]), np.float32(GELU_DEPTH)) if self.int8 else None
-        return self.add_and_norm(self.linear(wide, [f"{name}.output.dense"], peaks=peaks), hidden, f"{name}.output")
+        weight, bias = self.linear_weights(f"{name}.intermediate.dense")
+        wide = self.node("BiasGelu", self.products(hidden, weight), bias)
+        weight, bias = self.linear_weights(f"{name}.output.dense")
+        change = self.node("Add", self.products(wide, weight, after_gelu=True), bias)
+        return self.add_and_norm(change, hidden, f"{name}.output")
 
-    def linear(self, rows: str, names: list[str], finish: str = "Add", peaks: str | None = None) -> str:
-        """The named layers, side by side. `finish` is the operator that takes their bias."""
-        weight = np.concatenate([self.weight(f"{name}.weight") for name in names])
-        products = self.int8_products(rows, weight, peaks) if self.int8 else self.node("MatMul", rows, weight.T)
-        return self.node(finish, products, np.concatenate([self.weight(f"{name}.bias") for name in names]))
-
-    def int8_products(self, rows: str, weight: np.ndarray, peaks: str | None) -> str:
-        """Each token has its own scale. The runtime's one scale for a call would let a text affect its batch."""
-        peaks = peaks or self.node("ReduceMax", self.node("Abs", rows), [-1])
+    def products(self, rows: str, weight: np.ndarray, after_gelu: bool = False) -> str:
+        """In int8, each token has its own scale. The runtime's one scale for a call would let texts affect others."""
+        if not self.int8:
+            return self.node("MatMul", rows, weight.T)
+        if after_gelu:  # which never falls far below zero
+            peaks = self.node("Max", self.node("ReduceMax", rows, [-1]), np.float32(GELU_DEPTH))
+        else:
+            peaks = self.node("ReduceMax", self.node("Abs", rows), [-1])
         step, zero = np.float32(1 / LARGEST_LEVEL), np.uint8(LARGEST_LEVEL + 1)
         inputs = self.node("QuantizeLinear", self.node("Div", rows, peaks), step, zero)
         levels, scales = _quantised(weight, LARGEST_WEIGHT)
         return self.node("Mul", self.node("MatMulIntegerToFloat", inputs, levels.T, step, scales, zero), peaks)
+
+    def linear_weights(self, *names: str) -> list[np.ndarray]:
+        """The weight and the bias of the named layers, side by side."""
+        return [np.concatenate([self.weight(f"{name}.{part}") for name in names]) for part in ("weight", "bias")]
 
     def add_and_norm(self, change: str, hidden: str, name: str) -> str:
         gain, bias = (self.weight(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))

@@ -19,7 +19,7 @@ WEIGHTS = "model.safetensors"
 FAMILIES = ("bert", "camembert", "mpnet", "roberta", "xlm-roberta")
 MIDDLE_DEPTH = 2 / 3  # of the layers. There a vector still holds more of how a thing is said
 MOST_BYTES = 600_000_000  # of a graph. Making one holds it in memory three times
-BATCH_TOKENS = 128  # enough to pay for reading the weights, and few enough to stay in a core's cache
+BATCH_TOKENS = 256  # enough to pay for reading the weights, and few enough to stay in a core's cache
 _ERRORS_ONLY = 3
 
 

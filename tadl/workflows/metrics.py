@@ -1,10 +1,8 @@
 """Metrics on raw scores, as fractions. Anomalies are the positive class, except in AUPR-in."""
 
 import numpy as np
-import torch
-from scipy.stats import rankdata
-from torchmetrics.functional import classification
 
+from tadl.lazy import sklearn_metrics
 from tadl.messages import TadlError
 
 NAMES = {
@@ -23,28 +21,23 @@ def require_both_classes(anomalous: np.ndarray, what: str = "test") -> None:
         raise TadlError(f"AUROC needs both classes, and the {what} rows hold no {lacking} text. Check normal_class.")
 
 
-def _ranked(scores: np.ndarray, positive: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-    """torchmetrics would pass raw scores through a sigmoid, which ties the large ones."""
-    return torch.from_numpy(rankdata(scores) / len(scores)), torch.tensor(positive).long()
-
-
 def roc_curve(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    false, true, _ = classification.binary_roc(*_ranked(scores, positive))
-    return false.numpy(), true.numpy()
+    false, true, _ = sklearn_metrics.roc_curve(positive, scores, drop_intermediate=False)
+    return false, true
 
 
 def pr_curve(scores: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    precision, recall, _ = classification.binary_precision_recall_curve(*_ranked(scores, positive))
-    return recall.numpy(), precision.numpy()
+    precision, recall, _ = sklearn_metrics.precision_recall_curve(positive, scores)
+    return recall, precision
 
 
 def measure(scores: np.ndarray, anomalous: np.ndarray, flags: np.ndarray | None = None) -> dict[str, float]:
     require_both_classes(anomalous)
-    metrics = {"auroc": classification.binary_auroc(*_ranked(scores, anomalous))}
-    for name, sides in {"aupr_in": (-scores, ~anomalous), "aupr_out": (scores, anomalous)}.items():
-        recall, precision = pr_curve(*sides)
-        metrics[name] = classification.binary_average_precision(*_ranked(*sides))
-        metrics[f"{name}_trapezoid"] = -np.trapezoid(precision.astype(float), recall)  # the 2024 paper's form
+    metrics = {"auroc": sklearn_metrics.roc_auc_score(anomalous, scores)}
+    for name, (ranked, positive) in {"aupr_in": (-scores, ~anomalous), "aupr_out": (scores, anomalous)}.items():
+        recall, precision = pr_curve(ranked, positive)
+        metrics[name] = sklearn_metrics.average_precision_score(positive, ranked)
+        metrics[f"{name}_trapezoid"] = -np.trapezoid(precision, recall)  # the 2024 paper's form
     false, true = roc_curve(scores, anomalous)
     metrics["fpr_at_95_tpr"] = false[np.argmax(true >= 0.95 - 1e-7)]
     if flags is not None:

@@ -15,7 +15,6 @@ from tadl.messages import excerpt, log
 from tadl.storage import cache
 from tadl.storage.atomic import EVERYONE, atomic_file
 from tadl.workflows import metrics
-from tadl.workflows.plotting import picture
 
 SHOWN_QUANTILES = (0.002, 0.995)  # of the scores, as a few extremes would flatten the rest
 LEAST_BARS, MOST_BARS = 10, 50
@@ -50,6 +49,8 @@ class Evaluation:
         log.info("\n".join(lines) + "\n")
 
     def write(self, folder: Path, with_text: bool, readers: int = EVERYONE) -> None:
+        from tadl.workflows.plotting import picture  # slow to import
+
         columns = {"label": self.test.anomalous.astype(int).tolist(), "score": self.found.scores.tolist()}
         if self.found.calibration:
             columns |= {"p_value": self.found.p_values.tolist(), "anomaly": self.found.flags.astype(int).tolist()}

@@ -97,7 +97,7 @@ def _sample(groups: np.ndarray, categories: np.ndarray, seed: int) -> np.ndarray
 
 
 def _clusters(lesson: Lesson, grains: list[int], halves: np.ndarray, trust: np.ndarray, seed: int) -> np.ndarray:
-    """Targets for all texts, by each half at each grain. K-means labels the half, and the learner spreads the labels."""
+    """Targets for all texts, by each half at each grain. K-means labels the half, and the learner spreads that."""
     starts = [_start(lesson.directions, halves == half, grain, seed + grain) for half in (0, 1) for grain in grains]
     targets, edges = np.hstack(starts), np.cumsum([each.shape[1] for each in starts])[:-1]
     for _ in range(1 + RELABELLINGS):
