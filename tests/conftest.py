@@ -130,6 +130,12 @@ def run(tmp_path_factory):
     return folder / "run"
 
 
+@pytest.fixture(scope="session")
+def bundle(run):
+    assert main(["export", f"run={run}", f"out={run.with_name('bundle')}"]) == 0
+    return run.with_name("bundle")
+
+
 @pytest.fixture
 def data_dir(tmp_path, monkeypatch):
     """Tiny stand-ins for the named sets, in which each class has words of its own."""

@@ -1,11 +1,12 @@
 """An encoder on ONNX Runtime, which is how a CPU runs BERT and its kin. bert.py makes the graph."""
 
+import os
 from collections.abc import Callable
 from functools import lru_cache
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from tadl.compute import batching
 from tadl.compute.parallel import map_on_cores
@@ -27,6 +28,7 @@ class Graph:
     """Each call runs on one thread, and many texts are spread over the cores, which beats all cores on each text."""
 
     def __init__(self, serialised: bytes) -> None:
+        onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, _ERRORS_ONLY
         # The graph is fused already, and the runtime's fusion of a sum with its LayerNorm is five times slower.
@@ -49,6 +51,16 @@ class Graph:
         with counting("Encoding", len(sequences)) as count:
             map_on_cores(run, batches)
         return results
+
+
+def _runtime() -> ModuleType:
+    """Unless it is told otherwise before its import, it writes a device id and reports its use to Microsoft."""
+    is_silent = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1") == "1"
+    import onnxruntime
+
+    if is_silent:
+        onnxruntime.disable_telemetry_events()  # in case another library has imported it first
+    return onnxruntime
 
 
 def middle_of(layer_count: int) -> int:
