@@ -13,6 +13,7 @@ from tasks import SPLITS, TASKS, auroc, draw, flagged
 
 import tadl
 from tadl.messages import log
+from tadl.storage import cache
 
 KNOWN = 10
 MAIN_KINDS = ["topic", "intent", "spam"]
@@ -108,7 +109,8 @@ if __name__ == "__main__":
     log.setLevel(logging.WARNING)
     measured = []
     for task in TASKS:
-        measured += [measure(task, seed) for seed in range(SPLITS)]
+        with cache.in_use():
+            measured += [measure(task, seed) for seed in range(SPLITS)]
         print(f"{task.name}: {np.mean([row['alone'] for row in measured[-SPLITS:]]):.1f}", file=sys.stderr)
     results = pd.DataFrame(measured).groupby("task", sort=False).mean()
     if sys.argv[1:]:

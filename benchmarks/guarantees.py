@@ -14,7 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from tasks import GROUPS, TASKS, auroc, draw, flagged, rows_of, task_named
+from tasks import GROUPS, SPLITS, TASKS, auroc, draw, flagged, rows_of, task_named
 
 import tadl
 from tadl.data.splits import load_split
@@ -22,6 +22,7 @@ from tadl.encoders.transformer import Transformer
 from tadl.messages import log
 from tadl.models.fusion import Fusion
 from tadl.settings.config import data_config
+from tadl.storage import cache
 from tadl.text.words import WORD
 
 
@@ -110,14 +111,18 @@ def explanations():
 
 
 def precision():
-    """The default detector's AUROC in float32 and in int8."""
-    rows = {}
-    for task in map(task_named, ("AG News business", "Banking77", "CLINC150", "SMS")):
-        split, rows[task.name] = draw(task), {}
+    """The default detector's AUROC in float32 and in int8, over the splits of the topic, intent and spam tasks."""
+    rows = []
+    for task, seed in product([task for task in TASKS if task.kind in ("topic", "intent", "spam")], range(SPLITS)):
+        split, row = draw(task, seed), {"task": task.name}
         for name in ("float32", "int8"):
-            detector = tadl.Detector(**{"encoder.precision": name}).fit(split.train)
-            rows[task.name][name] = auroc(detector.decision_function, split.normal, split.odd.text)
-    return pd.DataFrame(rows).T
+            with cache.in_use():
+                detector = tadl.Detector(**{"encoder.precision": name}).fit(split.train)
+                row[name] = auroc(detector.decision_function, split.normal, split.odd.text)
+        rows.append(row)
+    means = pd.DataFrame(rows).groupby("task", sort=False).mean()
+    means.loc["mean"] = means.mean()
+    return means.assign(change=means.int8 - means.float32)
 
 
 @contextmanager
