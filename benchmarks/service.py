@@ -45,10 +45,10 @@ def serve_peer(path, port, together):
         return answers([question])[0]
 
     async def gathered(question: Question):
-        return await answerer.answer(question)
+        return await answerer.answer(question, None)
 
-    answerer = Answerer(SimpleNamespace(), nearest=0)
-    answerer._answers = answers
+    answerer = Answerer(SimpleNamespace(detector=None), nearest=0)
+    answerer._answers = lambda _, questions: answers(questions)
     answers([Question(texts=["warm up"])])
     app.post("/score")(gathered if together == "together" else alone)
     uvicorn.run(app, port=int(port), log_level="warning")

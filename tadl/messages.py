@@ -3,6 +3,7 @@
 import difflib
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -52,6 +53,7 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(BrokenPipeError):  # a reader that has had enough, such as `head`, must not cost the fit
             tqdm.write(printable(record.getMessage()))
+            sys.stdout.flush()  # a service's log must not wait in a buffer
 
 
 log = logging.getLogger("tadl")

@@ -51,7 +51,7 @@ class Service:
 @contextmanager
 def serving(run, *arguments, **variables):
     command = [sys.executable, "-m", "tadl", "serve", f"run={run}", "port=0", *arguments]
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "PYTHONUNBUFFERED"))}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "env": inherited | variables}
     with subprocess.Popen(command, **options) as process:
         try:
@@ -128,6 +128,17 @@ def test_a_large_body_is_refused_before_its_end(service):
             assert connection.recv(1000).startswith(b"HTTP/1.1 413")
 
 
+def test_a_large_request_keeps_its_order_and_stops_when_its_client_leaves(service, bundle):
+    texts = [" ".join(TICKETS[at : at + 10]) for at in range(90)]
+    scores = [each["score"] for each in service.results(texts)]
+    np.testing.assert_allclose(scores, tadl.load(bundle).decision_function(texts), atol=1e-4)
+    assert "position 90 is blank" in service.ask("/score", {"texts": [*texts, ""]})[1]["detail"]
+    connection = HTTPConnection("127.0.0.1", service.port)
+    connection.request("POST", "/score", json.dumps({"texts": texts[:50], "explain": True}))
+    connection.close()
+    eventually(lambda: 'tadl_requests_total{status="400"} 1' in service.ask("/metrics")[1])
+
+
 def test_a_local_service_answers_only_to_local_names(service):
     names = {"localhost": 200, "LOCALHOST:80": 200, "[::1]:80": 200, "example.org": 400, "localhost.example.org": 400}
     assert {name: service.ask("/health", headers={"Host": name})[0] for name in names} == names
@@ -154,6 +165,8 @@ def test_a_token_guards_scores_and_metrics(bundle, cli):
             assert guarded.ask("/score", {"texts": ["a"]}, {"Authorization": given})[0] == status
             assert guarded.ask("/metrics", None, {"Authorization": given})[0] == status
         assert guarded.ask("/health")[0] == 200
+        for given, status in {"Bearer right": 200, "Bearer ": 400}.items():
+            assert guarded.ask("/metrics", None, {"Authorization": given, "Host": "example.org"})[0] == status
 
 
 def test_what_cannot_be_served_is_named(service, bundle, cli):

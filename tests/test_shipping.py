@@ -101,7 +101,7 @@ def bare_python(folder, packages):
     venv.create(folder, symlinks=True)
     [site], pending, linked = folder.glob("lib/*/site-packages"), list(packages), set()
     while pending:
-        if (distribution := metadata.distribution(pending.pop())).name not in linked:
+        if (distribution := metadata.distribution(Requirement(pending.pop().strip('"')).name)).name not in linked:
             linked.add(distribution.name)
             for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
                 (site / top).is_symlink() or (site / top).symlink_to(distribution.locate_file(top))

@@ -36,7 +36,9 @@ def grid(choices: dict[str, list[Any]]) -> list[Overrides]:
 def _pair(argument: str) -> tuple[str, str]:
     key, equals, text = argument.partition("=")
     if not equals or key.startswith("-"):
-        raise TadlError(f"'{argument}' is not key=value. Write, for example, data=tickets.csv; see tadl --help.")
+        raise TadlError(
+            f"'{argument}' is not key=value. Write, for example, data=tickets.csv or run=bundle; see tadl --help."
+        )
     return key, text
 
 

@@ -13,6 +13,7 @@ from tadl.storage.hub import Pretrained
 
 FOLDERS = "encoder-" + "[0-9a-f]" * 12  # named by their contents, so that two runs' files never mix
 _SMALL_FILES = {".json", ".txt", ".model", ".jinja"}  # settings, vocabularies and chat templates
+_WEIGHTS = {".onnx", ".safetensors", ".bin"}
 
 
 class NeedsPretrained(Component):
@@ -70,6 +71,7 @@ def _require_whole(folder: Path, name: str) -> None:
 
 
 def _name_of(folder: Path) -> str:
-    """Hidden files, which a file browser may add, do not count."""
-    files = {path.relative_to(folder).as_posix(): checksum(path) for path in folder.rglob("[!.]*") if path.is_file()}
+    """Files of other kinds, and hidden ones, which a file browser may add, do not count."""
+    paths = [path for path in folder.rglob("[!.]*") if path.suffix in _SMALL_FILES | _WEIGHTS]
+    files = {path.relative_to(folder).as_posix(): checksum(path) for path in paths}
     return f"encoder-{digest(files)[:12]}"

@@ -171,7 +171,7 @@ def checking(folder: Path) -> Iterator[None]:
     """Turns whatever a damaged run raises into one message."""
     try:
         yield
-    except (UnknownClass, tree.NewerFormat):
+    except (UnknownClass, tree.NewerFormat, ImportError):
         raise
     except Exception as error:
         raise TadlError(f"The run in {folder} is damaged ({excerpt(error)}). Restore a copy, or fit again.") from error

@@ -1,20 +1,23 @@
 """From requests to results. Small requests that wait at the same time are scored together, which is much cheaper."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from tadl.batch import Scores
+from tadl.batch import Scores, members
 from tadl.calibration.assessment import assess
 from tadl.detector import Detector
 from tadl.explanation import explain
+from tadl.text.checks import as_texts
 from tadl.web.schemas import Answer, Question, Result, Why
 from tadl.web.served_run import ServedRun
 
-SMALL_CHARACTERS = 2000  # of a request. A larger one has a thread of its own, so that no small one waits for it
-MOST_TOGETHER, LARGE_AT_ONCE = 32, 2  # requests
+SMALL_CHARACTERS = 2000  # of a request. Larger ones have other threads, so that no small one waits for them
+PIECE_CHARACTERS = 20_000  # of a large request, after which it gives the others a turn
+MOST_TOGETHER, LARGE_AT_ONCE = 32, 4  # requests
 
 
 class Answerer:
@@ -24,14 +27,24 @@ class Answerer:
         self._waiting: list[tuple[Question, asyncio.Future[Answer]]] = []
         self._worker: asyncio.Task[None] | None = None
 
-    async def answer(self, question: Question) -> Answer:
-        loop = asyncio.get_running_loop()
+    async def answer(self, question: Question, is_abandoned: Callable[[], Awaitable[bool]]) -> Answer:
         if question.explain or sum(map(len, question.texts)) > SMALL_CHARACTERS:
-            return (await loop.run_in_executor(self._for_large, self._answers, [question]))[0]
+            return await self._in_pieces(question, is_abandoned)
+        loop = asyncio.get_running_loop()
         self._waiting.append((question, answer := loop.create_future()))
         if not self._worker or self._worker.done():
             self._worker = loop.create_task(self._work())
         return await answer
+
+    async def _in_pieces(self, question: Question, is_abandoned: Callable[[], Awaitable[bool]]) -> Answer:
+        as_texts(question.texts)  # so that an error names a position in the whole request
+        loop, detector, results = asyncio.get_running_loop(), self._run.detector, list[Result]()
+        for piece in _pieces(question):
+            if results and await is_abandoned():
+                raise ConnectionAbortedError
+            [answer] = await loop.run_in_executor(self._for_large, self._answers, detector, [piece])
+            results += answer.results
+        return Answer(results=results)
 
     async def _work(self) -> None:
         while together := self._waiting[:MOST_TOGETHER]:
@@ -41,8 +54,9 @@ class Answerer:
     async def _settle(self, together: list[tuple[Question, asyncio.Future[Answer]]]) -> None:
         """If they fail together, each is tried alone, so that a bad request harms no other."""
         questions, futures = zip(*together, strict=True)
+        loop = asyncio.get_running_loop()
         try:
-            answers = await asyncio.get_running_loop().run_in_executor(self._for_small, self._answers, [*questions])
+            answers = await loop.run_in_executor(self._for_small, self._answers, self._run.detector, [*questions])
         except Exception as error:
             if len(together) > 1:
                 await asyncio.gather(*(self._settle([each]) for each in together))
@@ -53,8 +67,7 @@ class Answerer:
             if not future.done():
                 future.set_result(answer)
 
-    def _answers(self, questions: list[Question]) -> list[Answer]:
-        detector = self._run.detector  # read once, as it may be replaced meanwhile
+    def _answers(self, detector: Detector, questions: list[Question]) -> list[Answer]:
         scorer = detector.scorer_
         documents = scorer.pipeline.prepare([text for question in questions for text in question.texts])
         scorer.pipeline.inspect(documents)
@@ -79,3 +92,10 @@ class Answerer:
             columns["explanation"] = [Why(**vars(each)) for each in explain(scorer, question.texts, self._nearest)]
         rows = zip(*columns.values(), strict=True)
         return Answer(results=[Result(**dict(zip(columns, row, strict=True))) for row in rows])
+
+
+def _pieces(question: Question) -> list[Question]:
+    """An explanation scores dozens of variants, so each is a piece."""
+    sizes = np.array([PIECE_CHARACTERS if question.explain else len(text) for text in question.texts], int)
+    pieces = members(sizes.cumsum() // PIECE_CHARACTERS).values()
+    return [question.model_copy(update={"texts": [question.texts[row] for row in rows]}) for rows in pieces]

@@ -17,12 +17,13 @@ class Access:
     token: str = field(repr=False)  # empty for none
     is_local: bool  # whether the service listens on a loopback address
 
+    def has_token(self, headers: Headers) -> bool:
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        is_equal = hmac.compare_digest(given.strip().encode("latin-1"), self.token.encode())
+        return bool(self.token) and scheme.lower() == "bearer" and is_equal
+
     def require_token(self, request: Request) -> None:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        is_right = scheme.lower() == "bearer" and hmac.compare_digest(
-            given.strip().encode("latin-1"), self.token.encode()
-        )
-        if self.token and not is_right:
+        if self.token and not self.has_token(request.headers):
             problem = 'The token is missing or wrong. Send the header "Authorization: Bearer <TADL_TOKEN>".'
             raise HTTPException(401, problem, {"WWW-Authenticate": "Bearer"})
 
@@ -30,13 +31,14 @@ class Access:
 class LocalHostOnly:
     """A web page can point its own name at 127.0.0.1 (DNS rebinding), but then its requests still carry that name."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self.app, self.access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _is_local(Headers(scope=scope).get("host", "")):
+        headers = Headers(raw=scope.get("headers", []))
+        if scope["type"] != "http" or _is_local(headers.get("host", "")) or self.access.has_token(headers):
             return await self.app(scope, receive, send)
-        problem = "The Host header must be localhost or a loopback address. For other names, serve with host=."
+        problem = "The Host header must be localhost or a loopback address. Under another name, use a TADL_TOKEN."
         return await JSONResponse({"detail": problem}, 400)(scope, receive, send)
 
 

@@ -35,7 +35,7 @@ class ServedRun:
         while not stop.wait(LOOK_SECONDS):
             try:
                 is_due = self.problem and time.monotonic() > self._tried_at + RETRY_SECONDS
-                if is_due or runs.version_of(self._folder) != self._tried:
+                if is_due or self._version() != self._tried:
                     self._take_up()
                     log.info(f"Now serving the new run in {self._folder}.")
             except Exception as error:
@@ -44,9 +44,13 @@ class ServedRun:
                 self.problem = problem
 
     def _take_up(self) -> None:
-        self._tried, self._tried_at = runs.version_of(self._folder), time.monotonic()
+        self._tried, self._tried_at = self._version(), time.monotonic()
         detector = self._load()
         if not detector.pipeline_.reads_text:
             raise TadlError("The service scores texts, and this run reads vectors (encoder=none). Give another run.")
         detector.scorer_.warm_up()
         self.detector, self.loaded_at, self.problem = detector, time.time(), None
+
+    def _version(self) -> object:
+        """A copy over the run may keep both its files' places and their times of modification."""
+        return runs.version_of(self._folder), [path.stat().st_ctime_ns for path in self._folder.glob(runs.TREE)]

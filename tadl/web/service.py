@@ -24,7 +24,7 @@ REFUSALS = {401: "The token is missing or wrong", 413: "Over a limit", 422: "Not
 def new_app(run: ServedRun, access: Access, nearest: int = 0) -> FastAPI:
     app = FastAPI(title="tadl", summary="Scores and flags anomalous text.", version=__version__, redoc_url=None)
     if access.is_local:
-        app.add_middleware(LocalHostOnly)
+        app.add_middleware(LocalHostOnly, access=access)
     answerer, monitor = Answerer(run, nearest), Monitor(run)
     in_docs = [Security(HTTPBearer(auto_error=False))] if access.token else []
     # The route reads its own body. FastAPI would read all of it before any check, and quote it in an error.
@@ -41,7 +41,7 @@ def new_app(run: ServedRun, access: Access, nearest: int = 0) -> FastAPI:
     async def score(request: Request) -> Response:
         with monitor.request():
             access.require_token(request)
-            answer = await _answer(answerer, _question(await body_of(request, MOST_BYTES)))
+            answer = await _answer(answerer, _question(await body_of(request, MOST_BYTES)), request)
             monitor.count(answer)
             return Response(answer.model_dump_json(exclude_unset=True), media_type="application/json")
 
@@ -75,9 +75,11 @@ def _refusal(problem: Any) -> HTTPException:
     return HTTPException(422, f"{place}: {problem['msg']}. Send JSON in UTF-8, such as {EXAMPLE}")
 
 
-async def _answer(answerer: Answerer, question: Question) -> Answer:
+async def _answer(answerer: Answerer, question: Question, request: Request) -> Answer:
     try:
-        return await answerer.answer(question)
+        return await answerer.answer(question, request.is_disconnected)
+    except ConnectionAbortedError:
+        raise HTTPException(400, "The connection closed before the answer.") from None
     except TadlError as error:
         raise HTTPException(422, str(error)) from None
     except Exception as error:  # its message may quote a text, so the log gets only its kind and its place
