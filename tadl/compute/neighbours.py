@@ -18,7 +18,7 @@ from tadl.compute.parallel import map_on_cores
 QUERY_BLOCK = 16384  # queries that are searched together
 QUERY_TILE = 512  # queries in one product, so that it stays in a CPU's cache
 NUMBERS_PER_SUBTRACTION = 2**18  # likewise, for the exact distances
-KEYS_PER_HEAT = 16  # see `_lowest`
+KEYS_PER_HEAT, FEW_KEYS = 16, 20_000  # see `_lowest`
 SAMPLES_PER_CELL, KMEANS_ROUNDS = 32, 4  # cells need only be compact, not optimal
 
 
@@ -74,10 +74,10 @@ class Index(Component):
             if without is not None:
                 _pass_over(keys, without[asking], self.groups_[rows])
             in_tile = _lowest(keys, k)
-            both_keys = np.hstack([best_keys[asking], _at(keys, in_tile)])
+            both_keys = np.concatenate([best_keys[asking], _at(keys, in_tile)], 1)
             kept = both_keys.argsort(1)[:, :k]
             best_keys[asking] = _at(both_keys, kept)
-            best_rows[asking] = _at(np.hstack([best_rows[asking], rows[in_tile]]), kept)
+            best_rows[asking] = _at(np.concatenate([best_rows[asking], rows[in_tile]], 1), kept)
         last_found = np.maximum(np.isfinite(best_keys).sum(1, keepdims=True) - 1, 0)
         return _at(best_rows, np.minimum(np.arange(k), last_found))
 
@@ -130,7 +130,7 @@ def _lowest(keys: np.ndarray, k: int) -> np.ndarray:
     Selecting is slow and a minimum is fast. So the columns run in heats, and only the k best heats are looked into.
     """
     (height, width), heats = keys.shape, keys.shape[1] // KEYS_PER_HEAT
-    if heats <= 2 * k:
+    if heats <= 2 * k or keys.size < FEW_KEYS:
         return keys.argpartition(min(k, width) - 1, 1)[:, :k]
     whole = heats * KEYS_PER_HEAT
     best_heats = keys[:, :whole].reshape(height, KEYS_PER_HEAT, heats).min(1).argpartition(k - 1, 1)[:, :k]

@@ -146,7 +146,7 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
     def _encode(self, texts: list[str], with_middle: bool) -> tuple[np.ndarray, np.ndarray]:
         vectors, middle = np.empty((0, 0), np.float32), np.empty((0, 0), np.float16)
         for part in chunks(len(texts)):
-            rows = np.stack(self._cached(texts[part], self.pooling_, np.float32, self._pooled, with_middle))
+            rows = np.array(self._cached(texts[part], self.pooling_, np.float32, self._pooled, with_middle))
             finished = self._finished(rows[:, : self._width])
             if not vectors.size:
                 vectors = np.empty((len(texts), finished.shape[1]), np.float32)

@@ -123,7 +123,7 @@ class Learner(Component):
         directions = (batch.vectors - self.mean_).astype(np.float32)
         if self.unit_length:
             middle = MIDDLE_SHARE * unit_length(_or_no_columns(batch.middle, batch) - self.middle_mean_)
-            directions = unit_length(np.hstack([unit_length(directions), middle]))
+            directions = unit_length(np.concatenate([unit_length(directions), middle], 1))
         words = self.vocabulary_.weigh(batch.texts or [""] * len(batch), are_taught) if self.words else None
         views = views.clip(-WIDEST_VIEW, WIDEST_VIEW) if self.views else views[:, :0]
         return Features(directions, words, views.astype(np.float32))

@@ -1,5 +1,6 @@
 """Models whose score joins several views, which is what explanations, reasons and adapting build on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,14 +33,19 @@ class MultiView(Model):
 
     def fired(self, views: Views) -> np.ndarray:
         """For each passage, the position among the `causes` of the view without which its score would fall most."""
-        causes = self.causes(views)
-        is_kept = {name: np.array([cause != name for cause in causes])[:, None] for name in views}
-        variants = {name: (values * is_kept[name]).ravel() for name, values in views.items()}  # one for each cause
-        return self.combine(variants).reshape(len(causes), -1).argmin(0)
+        return self._without_each(views, self.causes(views)).argmin(0)
 
     def judge_views(self, views: Views) -> Scores:
-        reasons = np.array([self.reason_for(name) for name in self.causes(views)], object)
-        return replace(Scores.of(self.combine(views)), reasons=reasons[self.fired(views)])
+        causes = self.causes(views)
+        scores = self._without_each(views, [None, *causes])
+        reasons = np.array([*map(self.reason_for, causes)], object)[scores[1:].argmin(0)]
+        return replace(Scores.of(scores[0]), reasons=reasons)
+
+    def _without_each(self, views: Views, dropped: Sequence[str | None]) -> np.ndarray:
+        """A row of scores for each of the `dropped` views, all from one call of `combine`."""
+        is_kept = np.array([[name != each for each in dropped] for name in views])
+        variants = is_kept[:, :, None] * np.array([*views.values()])[:, None]
+        return self.combine(dict(zip(views, variants.reshape(len(views), -1), strict=True))).reshape(len(dropped), -1)
 
     def score(self, batch: Batch) -> np.ndarray:
         return self.combine(self.views(batch))

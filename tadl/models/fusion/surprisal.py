@@ -67,11 +67,11 @@ class Surprisal(View):
             events = self.events(batch.texts[part])
             counts = [table.of(keys) for table, keys in zip(self.counts_, events.keys, strict=True)]
             blocks.append(self._sums_and_sizes(events, counts, self.total_))
-        return self._excess(*np.hstack(blocks))
+        return self._excess(*np.concatenate(blocks, 1))
 
     def _sums_and_sizes(self, events: Events, counts: list[np.ndarray], total: np.ndarray | int) -> np.ndarray:
         """For each text, its summed surprisal and its number of events."""
-        return np.stack([np.bincount(events.owners, self.surprisal(events, counts, total)), np.bincount(events.owners)])
+        return np.array([np.bincount(events.owners, self.surprisal(events, counts, total)), np.bincount(events.owners)])
 
     def _excess(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         return (sums - self.average_ * sizes) / np.sqrt(sizes)

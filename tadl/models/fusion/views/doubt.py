@@ -66,7 +66,7 @@ class Doubt(View):
 
     def score(self, batch: Reading) -> np.ndarray:
         by_halves, by_categories = self._doubts(batch, self.learner_.predict(batch))
-        return np.column_stack([by_halves.mean(1), by_categories]) @ self.weights_
+        return self.weights_ @ [(by_halves[:, 0] + by_halves[:, 1]) / 2, by_categories]
 
     def categorise(self, batch: Batch) -> np.ndarray:
         return np.concatenate([*map(self._likeliest, self.learner_.predict(batch))])
