@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-WARM_UP = [first + second for first in "abcdef" for second in "ghijkl"]
 ROUNDS = 3  # of a workload that is short
 
 
@@ -95,7 +94,7 @@ def peer_encode(train, test):
 
 def detect(train, test, encoder=None, model="fusion"):
     tadl = _imported()
-    once = timed(lambda: tadl.Detector("knn", encoder).fit([f"text {word}" for word in WARM_UP]))[1]
+    once = timed(lambda: tadl.Detector("knn", encoder).fit([f"so {text[:100]}" for text in train[:30]]))[1]
     remark = f"after {once:.1f} s to make the encoder, once"
     return *timed(lambda: tadl.Detector(model, encoder).fit(train).decision_function(test)), remark
 

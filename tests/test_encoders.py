@@ -83,6 +83,14 @@ def test_a_model_without_a_graph_runs_in_torch(changes, tmp_path):
     np.testing.assert_allclose(encoder.encode(TEXTS), expected.encode(TEXTS, normalize_embeddings=True), atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_model_that_was_saved_with_a_head_and_in_half_precision_is_read(dtype, tmp_path):
+    folder = tiny_model(tmp_path, "roberta")
+    expected = fit_encoder(folder).encode(TEXTS)
+    transformers.AutoModelForMaskedLM.from_pretrained(folder, dtype=dtype).save_pretrained(folder)
+    np.testing.assert_allclose(fit_encoder(folder).encode(TEXTS), expected, atol=0.01)
+
+
 def test_a_transform_gets_float32_and_the_arithmetic_is_saved(tmp_path):
     assert tadl.Detector("knn", transform="zca").fit(TICKETS).pipeline_.encoder_.precision_ == "float32"
     tadl.Detector("knn", trainer={"accelerator": "cpu"}).fit(TICKETS).save(tmp_path)

@@ -1,8 +1,9 @@
 """The ONNX graph of BERT (Devlin et al. 2019), RoBERTa or MPNet, written straight from a model's weights.
 
-Tracing the torch network would need torch, take far longer than a small fit, and leave attention unfused.
+Tracing the torch network would mean importing torch and transformers, which alone takes longer than a small fit.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ GELU_DEPTH = 0.17
 BUCKETS, EXACT_DISTANCES, FARTHEST = 32, 8, 128  # of MPNet's relative positions
 OPSETS, IR_VERSION = {"": 18, "com.microsoft": 1}, 9
 _RUNTIMES_OWN = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
+_PREFIX = re.compile(r"^.+\.(?=embeddings\.|encoder\.(layer|relative))")  # such as "bert.", in a model with a head
 _RENAMED = {  # to BERT's names
     "LayerNorm.gamma": "LayerNorm.weight",
     "LayerNorm.beta": "LayerNorm.bias",
@@ -37,7 +39,7 @@ def graph_of(config: dict[str, Any], weights: Path, int8: bool, middle: int) -> 
 def _bert_name(name: str) -> str:
     for other, berts in _RENAMED.items():
         name = name.replace(other, berts)
-    return name.removeprefix("bert.").removeprefix("roberta.").removeprefix("mpnet.")
+    return _PREFIX.sub("", name)
 
 
 class _BertWriter:

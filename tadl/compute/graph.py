@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
 from tadl.compute import batching
 from tadl.compute.parallel import map_on_cores
@@ -79,11 +80,13 @@ def can_make(pretrained: Pretrained, int8: bool) -> bool:
         config.get("model_type") in FAMILIES
         and config.get("hidden_act", "gelu") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
-        and (config.get("dtype") or config.get("torch_dtype")) != "bfloat16"
         and not any(map(config.get, ("is_decoder", "auto_map", "quantization_config")))
     )
     weights = pretrained.file(WEIGHTS) if is_plain else None
-    return weights is not None and weights.stat().st_size / (4 if int8 else 1) < MOST_BYTES
+    if weights is None or weights.stat().st_size / (4 if int8 else 1) > MOST_BYTES:
+        return False
+    with fetching(pretrained.source), safe_open(weights, "numpy") as file:
+        return "BF16" not in {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
 
 
 def serialise(pretrained: Pretrained, int8: bool) -> bytes:

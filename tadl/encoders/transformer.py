@@ -136,12 +136,12 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
 
     def write_model(self, folder: Path) -> None:
         """A model that has a graph is bundled as that, for any CPU, and needs neither torch nor its weights."""
-        if not graph.can_make(self.pretrained, self.precision_ == "int8"):
-            return super().write_model(folder)
-        self.copy_files(folder, weights=set())
-        self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-        (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, self.precision_ == "int8"))
-        return None
+        if graph.can_make(self.pretrained, is_int8 := self.precision_ == "int8"):
+            self.copy_files(folder, weights=set())
+            self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+            (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, is_int8))
+        else:
+            super().write_model(folder)
 
     def _encode(self, texts: list[str], with_middle: bool) -> tuple[np.ndarray, np.ndarray]:
         vectors, middle = np.empty((0, 0), np.float32), np.empty((0, 0), np.float16)

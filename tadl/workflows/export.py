@@ -22,11 +22,6 @@ def export_run(options: Config) -> None:
         if trained:  # it names the text's column
             (draft / "config.yaml").write_text(as_yaml(trained | {"keep_text": detector.keep_text}), "utf-8")
     megabytes = sum(path.stat().st_size for path in runs.own_files(out)) / 1e6
-    following = [
-        "tadl",
-        "serve",
-        *(f"{key}={value}" for key, value in {"run": out, "module": options["module"]}.items() if value),
-    ]
-    log.info(
-        f"Wrote {out} ({megabytes:,.0f} MB), which scores with no hub and no cache.\nNext: {shlex.join(following)}"
-    )
+    following = ["tadl", "serve", f"run={out}", *([f"module={options['module']}"] if options["module"] else [])]
+    log.info(f"Wrote {out} ({megabytes:,.0f} MB), which scores with no hub and no cache.")
+    log.info(f"Next: {shlex.join(following)}")
