@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tadl.compute import batching, hardware
 from tadl.compute.graph import Layers, middle_of
@@ -17,8 +16,6 @@ from tadl.messages import counting
 from tadl.storage.hub import Pretrained
 
 CPU_TOKENS, GPU_TOKENS = 2048, 32768  # in a batch
-# Not cuDNN's attention, which plans anew for each shape of batch, and takes longer over that than over the batch.
-_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _UNGROUPED = "tadl_ungrouped"
 
 
@@ -63,7 +60,7 @@ def map_by_length(function: Callable[[Tensor, Tensor], Any], sequences: list[lis
     device, lengths = hardware.device(), [*map(len, sequences)]
     on_gpu = device.type != "cpu"
     results: dict[int, Any] = {}
-    with counting("Encoding", len(sequences)) as count, torch.inference_mode(), sdpa_kernel(_ATTENTION):
+    with counting("Encoding", len(sequences)) as count, torch.inference_mode():
         for rows in batching.plan_batches(lengths, GPU_TOKENS if on_gpu else CPU_TOKENS, padded=on_gpu):
             ids = np.array([sequences[row] + [0] * (lengths[rows[0]] - lengths[row]) for row in rows])
             inputs = torch.from_numpy(ids).to(device), torch.tensor([lengths[row] for row in rows], device=device)
