@@ -13,6 +13,8 @@ _MODULE_OF = {
     "load": "tadl.detector",
     "rank": "tadl.ranking",
     "Explanation": "tadl.explanation",
+    "Drift": "tadl.drift",
+    "Topic": "tadl.drift.topics",
     "TadlError": "tadl.messages",
 }
 

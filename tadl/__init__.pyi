@@ -2,6 +2,8 @@
 
 from tadl.detector import Detector as Detector
 from tadl.detector import load as load
+from tadl.drift import Drift as Drift
+from tadl.drift.topics import Topic as Topic
 from tadl.encoders.date import DATEEncoder as DATEEncoder
 from tadl.encoders.fasttext import FastText as FastText
 from tadl.encoders.given import NoEncoder as NoEncoder

@@ -70,6 +70,7 @@ class Scores:
     values: np.ndarray
     reasons: np.ndarray  # short phrases
     categories: np.ndarray  # the number of the likeliest one, or -1
+    views: np.ndarray | None = None  # a column for each view that the model joined. Joining scores drops them
 
     @classmethod
     def of(cls, values: np.ndarray, reason: str = "") -> "Scores":
@@ -88,7 +89,8 @@ class Scores:
         return cls(*map(np.concatenate, columns))
 
     def take(self, rows: np.ndarray) -> "Scores":
-        return Scores(self.values[rows], self.reasons[rows], self.categories[rows])
+        views = None if self.views is None else self.views[rows]
+        return Scores(self.values[rows], self.reasons[rows], self.categories[rows], views)
 
     def put(self, rows: np.ndarray, scores: "Scores") -> None:
         self.values[rows], self.reasons[rows], self.categories[rows] = scores.values, scores.reasons, scores.categories
@@ -97,6 +99,11 @@ class Scores:
 def first_rows(keys: np.ndarray) -> np.ndarray:
     """Where each distinct key first stands, in rising order."""
     return np.sort(np.unique(keys, return_index=True)[1])
+
+
+def last_rows(keys: np.ndarray) -> np.ndarray:
+    """Where each distinct key last stands, in rising order."""
+    return len(keys) - 1 - first_rows(keys[::-1])[::-1]
 
 
 def members(labels: np.ndarray) -> dict[int, np.ndarray]:

@@ -13,7 +13,7 @@ from types import ModuleType
 from tadl import __version__
 from tadl.messages import TadlError, printable, unknown
 
-COMMANDS = ("train", "evaluate", "score", "export", "serve", "sweep", "benchmark", "list")
+COMMANDS = ("train", "evaluate", "score", "review", "update", "drift", "export", "serve", "sweep", "benchmark", "list")
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 128 + signal.SIGINT, 141  # exit statuses, as a shell gives them
 # Torch and transformers make millions of lasting objects. Collecting among them is a fifth of a short run.
 OBJECTS_BETWEEN_COLLECTIONS = 50_000

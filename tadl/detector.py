@@ -11,9 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from tadl.batch import Documents, Scores, first_rows, select
-from tadl.calibration import probes
+from tadl.calibration import probes, updating
 from tadl.calibration.assessment import Assessment, assess
 from tadl.calibration.census import Census
+from tadl.calibration.correction import Correction
 from tadl.calibration.cross_fitting import FitInputs, training_scores
 from tadl.calibration.format1 import adapt_again
 from tadl.calibration.holdout import plan_hold_out
@@ -22,6 +23,7 @@ from tadl.calibration.scorer import Scorer
 from tadl.calibration.screening import Screening, require_adaptable
 from tadl.component import Rate, checked
 from tadl.compute import hardware
+from tadl.drift import LEVEL, Drift, score_and_compare
 from tadl.estimator import Estimator, fit_setup
 from tadl.explanation import Explanation, explain
 from tadl.lazy import pd
@@ -56,6 +58,7 @@ class Detector(Estimator):
 
     reference_: ReferenceSet
     screening_: Screening | None
+    correction_: Correction | None = None
     suspects_: list[tuple[int, float]]
     probe_scores_: np.ndarray | None = None  # what a user's own classes scored when they were saved
 
@@ -105,7 +108,7 @@ class Detector(Estimator):
                 probes.require_independent_scores(pipeline, given)
             screening = None if unlabelled is None else self._screening(pipeline, reference, unlabelled)
 
-        self.pipeline_, self.reference_, self.screening_ = pipeline, reference, screening
+        self.pipeline_, self.reference_, self.screening_, self.correction_ = pipeline, reference, screening, None
         self.suspects_ = self._disputed(given) + reference.oddest()
         self._inputs = None if hold_out.leave_one_out else FitInputs(given, context, anomalies, categories)
         self._stored, self.probe_scores_ = None, None
@@ -123,7 +126,31 @@ class Detector(Estimator):
         with hardware.using(self._accelerator), cache.in_use():
             adapted.screening_ = self._screening(pipeline, self.reference_, pipeline.prepare(unlabelled))
         adapted._inputs, adapted._stored = self._inputs, None
+        adapted.correction_ = updating.relearnt(adapted.scorer_, self.false_alarm_rate, self.seed).correction
         return adapted
+
+    def update(self, *, normal: Any = None, anomalies: Any = None) -> Self:
+        """A copy of this detector that has learnt from reviewed texts, and keeps its false-alarm rate.
+
+        normal, anomalies: the texts that a person has cleared, and those confirmed. Either may be left out.
+
+        Earlier verdicts stay, but for those on the same texts.
+        """
+        with self.scorer_.on_device():
+            return self._with_stages(
+                updating.updated(self.scorer_, normal, anomalies, self.false_alarm_rate, self.seed)
+            )
+
+    def undo(self) -> Self:
+        """A copy of this detector as it was before its last update, also after saving and loading."""
+        return self._with_stages(updating.undone(self.scorer_, self.false_alarm_rate, self.seed))
+
+    def drift(self, texts: Any, *, level: float = LEVEL) -> Drift:
+        """Tests whether a batch is like the normal texts, and names the topics that are new, growing or shrinking.
+
+        level: the share of unchanged batches that may be said to have drifted.
+        """
+        return score_and_compare(self.scorer_, texts, checked("level", level, Rate), self.seed)[1]
 
     def assess(
         self, texts: Any, *, false_alarm_rate: float | None = None, false_discovery_rate: float | None = None
@@ -190,7 +217,7 @@ class Detector(Estimator):
     def scorer_(self) -> Scorer:
         """The fitted stages, which the commands and the report work with."""
         self._require_fitted()
-        return Scorer(self.pipeline_, self.reference_, self.screening_, self._accelerator)
+        return Scorer(self.pipeline_, self.reference_, self.screening_, self.correction_, self._accelerator)
 
     def save(self, folder: str | Path) -> None:
         """Writes a run folder, whole or not at all. It replaces nothing but an earlier run."""
@@ -223,6 +250,17 @@ class Detector(Estimator):
         scorer = self.scorer_
         calibration, scores = scorer.calibration(), scorer.inspect_and_score(scorer.pipeline.prepare(texts))
         return assess(scores, calibration, rate, false_discovery_rate, scorer.pipeline.categories_)
+
+    def _with_stages(self, scorer: Scorer) -> Self:
+        changed = copy.copy(self)
+        changed.pipeline_, changed.reference_, changed.correction_ = (
+            scorer.pipeline,
+            scorer.reference,
+            scorer.correction,
+        )
+        changed._inputs = self._inputs
+        vars(changed).update(changed._without_unwanted_text())
+        return changed
 
     def _census(self, pipeline: Pipeline, given: Documents, anomalies: Documents | None) -> Census:
         if not self.calibration:

@@ -53,12 +53,16 @@ class Grouper:
     def _vectors(self, documents: Documents) -> np.ndarray:
         if isinstance(documents, np.ndarray):
             return documents
-        if self.pipeline.model_.reads == "vectors" and self.pipeline.is_frozen:
+        if self.pipeline.has_fixed_vectors:
             return pooling.whole_documents(self.pipeline.read(documents)).vectors
-        found, bags = word_hashes(documents), np.zeros((len(documents), BAG_WIDTH), np.float32)
-        is_telling = ~np.isin(found.vocabulary, list(stop_words("en")))[found.codes]
-        bags[found.owners[is_telling], found.hashes[is_telling] % BAG_WIDTH] = 1
-        return bags
+        return bags_of_words(documents)
+
+
+def bags_of_words(texts: list[str]) -> np.ndarray:
+    found, bags = word_hashes(texts), np.zeros((len(texts), BAG_WIDTH), np.float32)
+    is_telling = ~np.isin(found.vocabulary, list(stop_words("en")))[found.codes]
+    bags[found.owners[is_telling], found.hashes[is_telling] % BAG_WIDTH] = 1
+    return bags
 
 
 class _Topics:
@@ -108,7 +112,7 @@ def by_size(numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return 1 + np.argsort(np.lexsort((-np.bincount(members, scores), -sizes)))[members]
 
 
-def names(groups: list[list[str]]) -> list[str]:
+def names(groups: list[list[str]], length: int = NAME_WORDS) -> list[str]:
     """For each group's texts, the few words that most of them hold and that the other groups and everyday text lack."""
     holders = [
         Counter(word for text in texts for word in dict.fromkeys(words(text[:NAMING_CHARACTERS]))) for texts in groups
@@ -125,7 +129,7 @@ def names(groups: list[list[str]]) -> list[str]:
             return frequency < EVERYDAY, -counts[word] * math.log(frequency) * math.log(1 + len(groups) / spread[word])
 
         telling = [word for word in counts if _is_word(word) and not any(word in stop_words(each) for each in spoken)]
-        best = sorted(telling, key=weight, reverse=True)[:NAME_WORDS]
+        best = sorted(telling, key=weight, reverse=True)[:length]
         return ", ".join(word for word in telling if word in best and (weight(word)[0] or word == best[0]))
 
     return [name(counts, texts[0]) for counts, texts in zip(holders, groups, strict=True)]

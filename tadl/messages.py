@@ -13,6 +13,7 @@ from typing import Any
 from tqdm import tqdm
 
 FEW_TEXTS = 16
+SMALLEST_P = 0.0001
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -47,6 +48,15 @@ def printable(text: str) -> str:
 def excerpt(text: object, width: int = 90) -> str:
     line = " ".join(printable(str(text)[: 4 * width]).split())
     return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def p_figure(p_value: float) -> str:
+    """Two digits, and no more zeros than a reader wants."""
+    return f"{p_value:.2g}" if p_value >= SMALLEST_P else f"< {SMALLEST_P}"
+
+
+def p_phrase(p_value: float) -> str:
+    return f"p = {p_figure(p_value)}" if p_value >= SMALLEST_P else f"p {p_figure(p_value)}"
 
 
 class _Notes(logging.Handler):

@@ -84,6 +84,11 @@ class Pipeline(Component):
         return self.encoder_.frozen and not self.has_transform
 
     @property
+    def has_fixed_vectors(self) -> bool:
+        """Whether the training texts' vectors are kept, and are just what they would be for a new text."""
+        return self.is_frozen and self.model_.reads == "vectors"
+
+    @property
     def can_leave_out(self) -> bool:
         """Whether a training text can be scored by leave-one-out, as if it were unseen."""
         return self.is_frozen and self.model_.can_leave_out
@@ -99,7 +104,7 @@ class Pipeline(Component):
 
     def fit_preparer(self, values: Any, anomalies: Any, unwrap: bool, seed: int) -> Documents:
         """Learns from the normal texts what to set aside, and returns them prepared."""
-        documents, tally = self._accept(values), Counter[str]()
+        documents, tally = self.accept(values), Counter[str]()
         if not (unwrap and isinstance(documents, list)):
             return documents
         self.preparer_ = unwrapper = Unwrapper(timestamps=self.model_.wants_timestamps)
@@ -110,7 +115,7 @@ class Pipeline(Component):
 
     def prepare(self, values: Any, tally: Counter[str] | None = None) -> Documents:
         """Checks what the user gave, and keeps the part of each text that is judged."""
-        documents = self._accept(values)
+        documents = self.accept(values)
         return self.preparer_.prepare(documents, tally) if isinstance(documents, list) else documents
 
     def templates(self, documents: Documents) -> Documents:
@@ -138,9 +143,9 @@ class Pipeline(Component):
 
         `sift` chooses among the encoded passages.
         """
-        corpus = None if context.corpus is None else self._cleaned(context.corpus)
+        corpus = None if context.corpus is None else self.cleaned(context.corpus)
         context = replace(context, full_precision=self.has_transform, corpus=corpus)
-        documents = self._cleaned(documents)
+        documents = self.cleaned(documents)
         if isinstance(documents, list):
             self.encoder_ = fit_or_reuse(self.encoder_, documents, context)
 
@@ -169,7 +174,7 @@ class Pipeline(Component):
     def score_passages(self, documents: Documents) -> PassageScores:
         scores, owners = [], []
         for rows in blocks(documents):
-            batch = self._encode(self._cleaned(select(documents, rows)))
+            batch = self._encode(self.cleaned(select(documents, rows)))
             is_unknown = self._has_no_known_word(batch)
             judged = self.judge(self._transformed(batch))
             self._require_numbers(judged.values, is_unknown)
@@ -197,12 +202,13 @@ class Pipeline(Component):
 
     def read(self, documents: Documents) -> Batch:
         """The documents' passages, as the model gets them."""
-        return self._transformed(self._encode(self._cleaned(documents)))
+        return self._transformed(self._encode(self.cleaned(documents)))
 
-    def _accept(self, values: Any) -> Documents:
+    def accept(self, values: Any) -> Documents:
+        """Checks what the user gave."""
         return as_texts(values) if self.model_.reads == "texts" else self.encoder_.accept(values)
 
-    def _cleaned(self, documents: Texts) -> Texts:
+    def cleaned(self, documents: Texts) -> Texts:
         if self.clean is None or not isinstance(documents, list):
             return documents
         return [clean(text, self.clean) or text for text in documents]

@@ -210,7 +210,7 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
     script += "print(presets.ROOT); sys.exit(cli.main(['train']))"
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert "site/tadl/configs" in printed and "AUROC" in printed
-    for name in ("web/templates/report.html", "py.typed", "__init__.pyi"):
+    for name in ("web/templates/report.html", "web/templates/review.js", "py.typed", "__init__.pyi"):
         assert (tmp_path / "site/tadl" / name).exists()
 
 

@@ -181,3 +181,21 @@ def test_moved_folders_give_the_same_results_in_a_new_process(tmp_path):
 @pytest.mark.parametrize("name", ["date", "cvdd", "lunar", "ae"])
 def test_networks_live_on_the_gpu(name):
     assert fitted(name).pipeline_.model_.device.type == "cuda"
+
+
+@every_model
+def test_verdicts_hold_keep_the_rate_and_can_be_undone(name):
+    detector = fitted(name)
+    cleared, confirmed = ODD[:3], [FRESH[0], *ODD[3:8]]
+    better = detector.update(normal=cleared, anomalies=confirmed)
+    assert better.predict(cleared + confirmed).tolist() == [0] * 3 + [1] * 6
+    assert better.predict(FRESH[1:]).mean() <= max(0.08, detector.predict(FRESH).mean() + 0.03)
+    assert_same(better.undo().decision_function(cleared + confirmed), detector.decision_function(cleared + confirmed))
+
+
+@every_model
+def test_drift_is_found_where_there_is_some(name):
+    detector, recipes = fitted(name), [f"simmer onions in butter and garlic {text}" for text in word_salad(30, seed=2)]
+    assert not detector.drift(FRESH[:80], level=0.01).drifted
+    [topic, *_] = detector.drift(FRESH[:60] + recipes).topics
+    assert topic.change == "new" and "onions" in topic.words

@@ -44,6 +44,9 @@ def test_commands_run(page, cli, data_dir, monkeypatch):
     tables["queues"] = mail[:190].assign(queue=mail.body.str.contains("order"))
     for name, rows in tables.items():
         rows.to_csv(f"{name}.csv", index=False)
+    verdicts = mail[200:250].assign(verdict=mail.kind.map({"ham": "normal", "spam": "anomaly"}))
+    verdicts.to_csv("reviewed.csv", index=False)
+    mail.assign(created=pd.date_range("2027-01-04", periods=len(mail), freq="h")).to_csv("quarter.csv", index=False)
     mail[:190].to_excel("last-month.xlsx", index=False)
     Path("app.log").write_text("".join(f"09:00:{at:02} job {at} is done\n" for at in range(60)))
     Path("last-week.log.gz").write_bytes(gzip.compress(Path("app.log").read_bytes()))

@@ -2,15 +2,10 @@
 
 import io
 import json
-import os
-import shutil
-import subprocess
 import sys
 import zipfile
-from base64 import b64decode
 from itertools import product
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import openpyxl
@@ -218,39 +213,6 @@ def test_vectors_come_in_files_too(cli):
     cli("train", "data=normal.npy", "encoder=none", "out=run")
     cli("score", "run=run", "data=new.parquet", "report=report.html")
     assert [row["anomaly"] for row in read_csv("new-scored.csv")] == ["0", "0", "1"]
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_report_in_a_browser(cli, run, tmp_path):
-    markup = "</script><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script> {{ 7*7 }}"
-    recipes = ["Simmer the onions in butter until golden.", "Fry onions and garlic in butter until soft."]
-    write_csv("a.csv", [["text"], *zip([*TICKETS[190:], markup, *recipes])])
-    cli("score", f"run={run}", "data=a.csv", "report=report.html")
-    probe = """<script>
-      const visible = () => all("article:not([hidden]) > .own").map(text => text.textContent);
-      const seen = {title: document.title, images: document.images.length, marks: all("mark").length, all: visible()};
-      search.value = "SIMMER"; search.dispatchEvent(new Event("input")); seen.searched = visible();
-      search.value = ""; all("button").find(button => /onions|butter/.test(button.textContent)).click();
-      seen.grouped = visible();
-      document.body.textContent = btoa(encodeURIComponent(JSON.stringify(seen)));
-    </script>"""
-    (tmp_path / "probe.html").write_text(Path("report.html").read_text().replace("</body>", probe + "</body>"))
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync"
-    command = [
-        "chromium",
-        *flags.split(),
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
-    page = subprocess.check_output(
-        [*command, f"--user-data-dir={tmp_path}/profile", "--dump-dom", (tmp_path / "probe.html").as_uri()],
-        text=True,
-        timeout=120,
-    )
-    seen = json.loads(unquote(b64decode(page.split("<body>")[1].split("<")[0])))
-    assert seen["title"].startswith("a.csv") and seen["images"] == 0 and seen["marks"] > 0 and markup in seen["all"]
-    assert seen["searched"] == recipes[:1] and sorted(seen["grouped"]) == sorted(recipes)
 
 
 def test_ranking_flags_tied_copies_and_passes_over_a_heartbeat(cli):

@@ -62,6 +62,16 @@ def test_an_adapted_detector_of_format_1_keeps_its_flags_and_its_first_stage(tmp
     np.testing.assert_allclose(model.score(normal), one_class + 0.35 * np.logaddexp(0, 2 * views["known"] - 3))
 
 
+@pytest.mark.parametrize("name", ["fusion", "fusion_adapted", "fusion_private", "knn", "date"])
+def test_a_detector_of_format_1_takes_verdicts_and_tests_for_drift(name, tmp_path):
+    detector = tadl.load(SAVED / "format1" / name)
+    detector.update(normal=ODD[:2], anomalies=[TICKETS[200], *ODD[2:6]]).save(tmp_path)
+    better = tadl.load(tmp_path)
+    assert better.predict([*ODD[:3], TICKETS[200]]).tolist() == [0, 0, 1, 1]
+    np.testing.assert_array_equal(better.undo().p_values(ODD), detector.p_values(ODD))
+    assert detector.drift(ODD).p_value < detector.drift(TICKETS[60:90]).p_value
+
+
 def test_every_model_has_a_fixture_in_the_current_format():
     trees = [json.loads(path.read_text())["detector"] for path in SAVED.glob(f"format{FORMAT}/*/detector.json")]
     saved = {tree["state"]["pipeline_"]["state"]["model_"]["$class"] for tree in trees}

@@ -4,6 +4,8 @@ path: null
 text_column: null   # a column, a nested key such as a.b, or several as subject,body. null: found from the file
 label_column: null  # null: every row is normal
 category_column: null  # a label for each normal text, such as its queue, to learn from
+time_column: null   # for tadl drift: when each text was written
+day_first: null     # whether 03/04 is in April. null: found from the dates
 clean: false        # english or french: the 2024 paper's cleaning
 limit: null         # with labels, at most this many texts in each split
 # Each of these is found from the file when null.

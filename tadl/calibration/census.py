@@ -52,10 +52,12 @@ class Census:
 
         template_keys = fingerprints(pipeline.templates(distinct))
         support = totals(template_keys, counts if file_copies <= MOST_FILE_COPIES else occurrences)
-        normalised = pipeline.normalise(distinct)
+        form_keys = keys_of_forms(normalised := pipeline.normalise(distinct))
+        outvoting = min(OUTVOTING_RATIO, OUTVOTING_SHARE * counts.sum())
+        common_keys = np.concatenate([keys[totals(keys, counts) > outvoting] for keys in (template_keys, form_keys)])
         anomalous_keys, is_normal = np.empty(0, np.int64), np.ones(len(rows), bool)
         if anomalies is not None:
-            their_templates, form_keys = fingerprints(pipeline.templates(anomalies)), keys_of_forms(normalised)
+            their_templates = fingerprints(pipeline.templates(anomalies))
             bad_templates = _condemned(their_templates, template_keys, counts)
             bad_forms = _condemned(keys_of_forms(pipeline.normalise(anomalies)), form_keys, counts)
             anomalous_keys = np.concatenate([fingerprints(anomalies), bad_templates, bad_forms])
@@ -76,7 +78,7 @@ class Census:
             support=support,
             recurring=recurs(support, counts.sum()),
             groups=groups,
-            verdicts=Verdicts.of(template_keys[is_log | (support >= FAMILIAR)], anomalous_keys),
+            verdicts=Verdicts.of(template_keys[is_log | (support >= FAMILIAR)], anomalous_keys, common_keys),
             is_log=is_log,
         )
 
@@ -84,7 +86,7 @@ class Census:
     def without_repeats(cls, size: int) -> "Census":
         """Takes every row for a text of its own, as the papers do."""
         rows, ones, nothing = np.arange(size), np.ones(size, int), np.empty(0, np.int64)
-        verdicts = Verdicts.of(nothing, nothing)
+        verdicts = Verdicts.of(nothing, nothing, nothing)
         return cls(rows, rows, ones, ones, np.zeros(size, bool), rows, verdicts)
 
     @property

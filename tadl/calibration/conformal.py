@@ -9,13 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tadl.lazy import special
 from tadl.messages import TadlError
 
 ROUNDING = 1e-9  # so that 0.29 · 100 counts as 29
 TIE = 1e-14  # relative. CPUs round functions such as exp differently, which must not break a tie with a saved score
-THRESHOLD_SIGMAS = 2.5  # how far one detector's true rate may lie above the asked one, in standard errors
-SHIFT_LEVEL = 0.01  # of the binomial test for too many flags
 
 
 def texts_needed(rate: float) -> int:
@@ -48,12 +45,6 @@ class Calibration:
         if len(self.scores) < texts_needed(rate):
             raise too_few(rate, texts_needed(rate), len(self.scores), "held-out normal texts")
         return float(self.scores[-math.floor(rate * (len(self.scores) + 1) + ROUNDING)])
-
-    def is_excessive(self, flagged: int, total: int, rate: float) -> bool:
-        """Whether chance, in the batch and in the threshold, cannot explain so many flags."""
-        standard_error = math.sqrt(rate * (1 - rate) / len(self.scores))
-        highest_rate = min(1, rate + THRESHOLD_SIGMAS * standard_error)
-        return bool(flagged > highest_rate * total and special.bdtrc(flagged - 1, total, highest_rate) < SHIFT_LEVEL)
 
 
 class Ranks(Calibration):

@@ -73,7 +73,7 @@ def training_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     scores = reference.unseen_scores_
     if not scorer.is_calibrated:
         return scores[census.entries]
-    if scorer.screening:
+    if scorer.screening or scorer.correction:
         scores = rescaled(scores, reference.scores_, scorer.calibration().scores)
     ordinary, extreme = scorer.settled_scores()
     scores = np.where(census.is_familiar, np.minimum(scores, ordinary), scores)

@@ -16,7 +16,7 @@ def adapt_again(
     """The file has the batch's vectors but not its texts, so the two sides are compared without words."""
     model, rows = pipeline.model_, np.arange(len(stored["vectors"]))
     vectors = Batch(rows, rows, vectors=stored["vectors"])
-    screening, batch = Screening(), Evidence(vectors, model.judge(vectors))
+    screening, batch = Screening(), Evidence.of(pipeline, vectors, model.judge(vectors))
     screening.learn(pipeline, NormalSide.of(pipeline, reference, rate, seed), batch, seed)
     # The batch's own texts keep their order, and their rank among the normal texts.
     scores = rescaled(stored["scores"], stored["reference"], screening.reference_)

@@ -12,6 +12,7 @@ from tadl.batch import Batch, Documents, first_rows, select
 from tadl.calibration.census import Census
 from tadl.calibration.conformal import ROUNDING
 from tadl.calibration.holdout import HoldOut
+from tadl.calibration.ledger import Ledger
 from tadl.calibration.novelty import KNOWN, Novelty
 from tadl.component import Component
 from tadl.compute.neighbours import Index
@@ -30,6 +31,7 @@ class ReferenceSet(Component):
     unseen_scores_: np.ndarray  # each entry's score from a fit that did not see it; NaN where there is none yet
     scores_: np.ndarray  # rising scores that set the threshold; none with calibration=0
     novelty_: Novelty | None  # for a log
+    ledger_: Ledger | None = None  # the verdicts of later updates
 
     @classmethod
     def of(
@@ -86,6 +88,7 @@ class ReferenceSet(Component):
         textless = copy.copy(self)
         no_vectors = {} if keep_vectors else {"vectors": np.empty((0, 0), np.float32)}
         textless.passages_ = self.passages_ | {"texts": []} | no_vectors
+        textless.ledger_ = self.ledger_ and self.ledger_.without_text()
         return textless
 
     def _threshold_scores(self, drawn: np.ndarray, copy_scores: np.ndarray) -> np.ndarray:

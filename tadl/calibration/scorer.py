@@ -1,17 +1,19 @@
-"""A fitted detector's stages as one: the pipeline, the adapted stage if there is one, and the user's verdicts."""
+"""A fitted detector's stages as one: the pipeline, the adapted stage, what verdicts taught, and the verdicts."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 
-from tadl.batch import Documents, Scores, distinct
+from tadl.batch import Documents, Scores, distinct, select
 from tadl.calibration.conformal import Calibration
+from tadl.calibration.correction import Correction
+from tadl.calibration.evidence import Evidence
 from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.screening import Screening
 from tadl.compute import hardware
 from tadl.messages import NotKnown
-from tadl.pipeline import LEAST_MARGIN, Pipeline
+from tadl.pipeline import LEAST_MARGIN, Pipeline, blocks
 from tadl.storage import cache
 
 MOST_LIVE = 1000  # texts. A larger call is no live request, and its vectors are cached
@@ -24,6 +26,7 @@ class Scorer:
     pipeline: Pipeline
     reference: ReferenceSet
     screening: Screening | None
+    correction: Correction | None
     accelerator: str | None
 
     def on_device(self) -> AbstractContextManager[None]:
@@ -44,16 +47,38 @@ class Scorer:
     def score(self, documents: Documents, recall: bool = True) -> Scores:
         """Without `recall`, a text of the adapted batch is scored as a later one is, and so as its variants are."""
         documents, rows = distinct(documents)
+        if not self.correction:
+            return self.revise(documents, self.first_scores(documents, recall)).take(rows)
+        scores = Scores.missing(len(documents))
+        for block in blocks(documents):
+            some = select(documents, block)
+            scores.put(block, self.revise(some, *self.examine(some, recall)))
+        return scores.take(rows)
+
+    def first_scores(self, documents: Documents, recall: bool = True) -> Scores:
+        """Before any verdict has its say."""
         with self.on_device():
             if novelty := self.reference.novelty_:
-                scores = novelty.score(self.pipeline, documents, self.reference.census.verdicts.normal_)
-            elif self.screening:
-                scores = (self.screening.score if recall else self.screening.score_later)(self.pipeline, documents)
-            else:
-                scores = self.pipeline.score(documents)
-        if self.is_calibrated:
-            scores = self.reference.census.verdicts.overrule(self.pipeline, documents, scores, self.settled_scores)
-        return scores.take(rows)
+                return novelty.score(self.pipeline, documents, self.reference.census.verdicts.normal_)
+            if self.screening:
+                return (self.screening.score if recall else self.screening.score_later)(self.pipeline, documents)
+            return self.pipeline.score(documents)
+
+    def examine(self, documents: Documents, recall: bool = True) -> tuple[Scores, Evidence]:
+        """`first_scores`, with what a correction reads. No update changes either."""
+        with self.on_device(), cache.remembering(self.screening is not None):
+            evidence = Evidence.read(self.pipeline, documents)
+            return self.first_scores(documents, recall) if self.screening else evidence.scores, evidence
+
+    def revise(self, documents: Documents, scores: Scores, evidence: Evidence | None = None) -> Scores:
+        """The first scores as the verdicts change them."""
+        if not self.is_calibrated:
+            return scores
+        if self.correction and evidence:
+            scores = self.correction.apply(scores, evidence)
+        verdicts, ledger = self.reference.census.verdicts, self.reference.ledger_
+        scores = verdicts.overrule(self.pipeline, documents, scores, self.settled_scores)
+        return ledger.overrule(self.pipeline, documents, scores, self.settled_scores, verdicts) if ledger else scores
 
     @property
     def is_calibrated(self) -> bool:
@@ -62,6 +87,8 @@ class Scorer:
     def calibration(self) -> Calibration:
         if not self.is_calibrated:
             raise NotKnown("With calibration=0 there are scores only. For flags and p-values, fit without it.")
+        if self.correction:
+            return Calibration(self.correction.scores_)
         return Calibration(self.screening.reference_ if self.screening else self.reference.scores_)
 
     def settled_scores(self) -> tuple[float, float]:

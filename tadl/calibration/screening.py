@@ -35,6 +35,7 @@ def require_adaptable(pipeline: Pipeline, count: int) -> None:
 class Screening(Component):
     contrast_: Contrast
     reference_: np.ndarray  # rising scores of normal texts, which set the threshold
+    documents_: np.ndarray  # the training document of each
     keys_: np.ndarray  # the rising fingerprints of the batch's distinct texts, normalised
     scores_: np.ndarray  # and their scores
     categories_: np.ndarray
@@ -61,7 +62,9 @@ class Screening(Component):
         """Returns the batch's adapted scores."""
         self.contrast_ = Contrast()
         normal_boosts, boosts = self.contrast_.fit(pipeline.model_, normal.evidence, normal.folds, batch, seed)
-        self.reference_ = np.sort((normal.evidence.scores.values + normal_boosts)[normal.drawn])
+        normal_scores = normal.evidence.scores.values + normal_boosts
+        rising = normal.drawn[normal_scores[normal.drawn].argsort()]
+        self.reference_, self.documents_ = normal_scores[rising], normal.evidence.batch.documents[rising]
         return replace(batch.scores, values=batch.scores.values + boosts)
 
     def keep(self, keys: np.ndarray, scores: Scores) -> None:

@@ -21,11 +21,12 @@ def keys_of_forms(normalised: Documents) -> np.ndarray:
 class Verdicts(Component):
     normal_: np.ndarray  # rising keys of templates
     anomalous_: np.ndarray  # rising keys of templates and forms, and the fingerprints of the known anomalies themselves
+    common_: np.ndarray  # rising keys of the templates and forms that are too common for one anomaly to condemn
 
     @classmethod
-    def of(cls, normal: np.ndarray, anomalous: np.ndarray) -> "Verdicts":
+    def of(cls, normal: np.ndarray, anomalous: np.ndarray, common: np.ndarray) -> "Verdicts":
         verdicts = cls()
-        verdicts.normal_, verdicts.anomalous_ = np.unique(normal), np.unique(anomalous)
+        verdicts.normal_, verdicts.anomalous_, verdicts.common_ = map(np.unique, (normal, anomalous, common))
         return verdicts
 
     def overrule(

@@ -40,3 +40,19 @@ def anisotropy(vectors: np.ndarray) -> float:
     """The mean cosine over all pairs of rows (Ethayarajh 2019), from the squared length of their sum."""
     units, count = unit_length(vectors.astype(np.float64)), len(vectors)
     return float((np.square(units.sum(0)).sum() - np.square(units).sum()) / max(1, count * (count - 1)))
+
+
+def hypergeometric_tail(hits: np.ndarray, draws: np.ndarray, marked: int, total: int) -> np.ndarray:
+    """The chance of so many `hits` or more, in `draws` from a `total` of which some are `marked`, or a little above it.
+
+    The terms fall ever faster, so a geometric series bounds their sum. SciPy's exact tail is slow to import and to run.
+    """
+    log_factorials = np.append(0, np.log(np.arange(1, total + 1)).cumsum())
+
+    def log_choose(count: np.ndarray | int, chosen: np.ndarray) -> np.ndarray:
+        return log_factorials[count] - log_factorials[chosen] - log_factorials[count - chosen]
+
+    misses, unmarked = draws - hits, total - marked
+    first_term = np.exp(log_choose(marked, hits) + log_choose(unmarked, misses) - log_choose(total, draws))
+    ratio = (marked - hits) * misses / ((hits + 1) * (unmarked - misses + 1))
+    return np.where(ratio < 1, first_term / (1 - ratio).clip(1e-12), 1).clip(max=1)

@@ -43,18 +43,27 @@ def path_of(data: dict[str, Any]) -> Path:
 
 def open_table(data: dict[str, Any], likely: str | None = None) -> Table:
     """`data` holds the settings of configs/data/file.yaml. `likely` names the text column of an earlier file."""
+    return with_text(read_table(data, likely), data, likely)
+
+
+def read_table(data: dict[str, Any], likely: str | None) -> Table:
+    """With its columns, of which none is yet chosen as the text."""
     path = path_of(data)
     if not path.exists():
         raise TadlError(f"There is no file or folder {path}. Check the path.")
-    layout, labels = layout_of(data, likely), _labels(data)
+    layout = layout_of(data, likely)
     with reading(path):
         table = _open(path, data, layout)
     if table.titles:
         log.info(f"Rows passed over above the header of {path.name}: {table.titles}. If wrongly, set data.header.")
-    sample = head(table.rows(), SAMPLED_RECORDS)
+    return table
+
+
+def with_text(table: Table, data: dict[str, Any], likely: str | None) -> Table:
+    path, sample = table.path, head(table.rows(), SAMPLED_RECORDS)
     if not sample:
         raise TadlError(f"{path} holds no records. Give a file with a text in each row.")
-    choose_text(table, data["text_column"], likely, sample, labels)
+    choose_text(table, data["text_column"], likely, sample, _labels(data))
     if len(table.columns) > 1 and not data["text_column"]:
         what = "each record's time, level, message and outcome" if table.text_column == WHOLE else table.text_column
         log.info(f"Text column of {path.name}: {excerpt(what)}")
@@ -72,7 +81,7 @@ def layout_of(data: dict[str, Any], likely: str | None) -> Layout:
 
 
 def _labels(data: dict[str, Any]) -> list[str]:
-    return [data[key] for key in ("label_column", "category_column") if data[key]]
+    return [data[key] for key in ("label_column", "category_column", "time_column") if data[key]]
 
 
 def _open(path: Path, data: dict[str, Any], layout: Layout) -> Table:

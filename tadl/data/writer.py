@@ -28,6 +28,11 @@ def defuse(cell: Any) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
+def undefuse(cell: Any) -> Any:
+    """A cell as it was before `defuse`."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and defuse(cell[1:]) == cell else cell
+
+
 def require_writable(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise TadlError(f"Cannot write {path.name}: end its name with one of {', '.join(SUFFIXES)}.")

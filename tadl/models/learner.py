@@ -67,8 +67,7 @@ class Learner(Component):
         Returns the predictions for all of the batch in blocks, each text's as if the sample had lacked its group.
         """
         taught, views = batch.take(sample), _or_no_columns(views, batch)
-        self.mean_ = taught.vectors.mean(0)
-        self.middle_mean_ = _or_no_columns(taught.middle, taught).mean(0, dtype=np.float32)
+        self.mean_, self.middle_mean_ = means_of(taught)
         self.vocabulary_ = Vocabulary().fit(taught.texts if self.words else [])
         features = self._features(taught, views[sample])
         inverse = _inverse(self._kernel(features, features), self.penalty)
@@ -105,6 +104,10 @@ class Learner(Component):
             block = batch if len(batch) <= TEXTS_PER_BLOCK else batch.take(np.arange(len(batch))[part])
             yield self._predict(self._features(block, views[part]))
 
+    def cosines(self, batch: Batch) -> np.ndarray:
+        """Of each text with each of the sample, as the kernel has them."""
+        return self._directions(batch) @ self.directions_.T
+
     def _predict(self, features: Features) -> np.ndarray:
         predictions = self._closeness(features.directions, self.directions_, trend=0) @ self.weights_
         if self.trend:
@@ -120,13 +123,14 @@ class Learner(Component):
         return self.word_slopes_.astype(np.float32)
 
     def _features(self, batch: Batch, views: np.ndarray, are_taught: bool = False) -> Features:
-        directions = (batch.vectors - self.mean_).astype(np.float32)
-        if self.unit_length:
-            middle = MIDDLE_SHARE * unit_length(_or_no_columns(batch.middle, batch) - self.middle_mean_)
-            directions = unit_length(np.concatenate([unit_length(directions), middle], 1))
         words = self.vocabulary_.weigh(batch.texts or [""] * len(batch), are_taught) if self.words else None
         views = views.clip(-WIDEST_VIEW, WIDEST_VIEW) if self.views else views[:, :0]
-        return Features(directions, words, views.astype(np.float32))
+        return Features(self._directions(batch), words, views.astype(np.float32))
+
+    def _directions(self, batch: Batch) -> np.ndarray:
+        if self.unit_length:
+            return directions(batch, self.mean_, self.middle_mean_)
+        return (batch.vectors - self.mean_).astype(np.float32)
 
     def _kernel(self, rows: Features, columns: Features) -> np.ndarray:
         kernel = self._closeness(rows.directions, columns.directions, self.trend)
@@ -142,6 +146,16 @@ class Learner(Component):
         cosines -= 1  # in place, as fresh memory costs more than the arithmetic
         closeness = np.exp(np.multiply(cosines, self.sharpness, cosines), cosines)
         return closeness if linear is None else np.add(closeness, linear, closeness)
+
+
+def means_of(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    return batch.vectors.mean(0), _or_no_columns(batch.middle, batch).mean(0, dtype=np.float32)
+
+
+def directions(batch: Batch, mean: np.ndarray, middle_mean: np.ndarray) -> np.ndarray:
+    """Each text's last and middle layer, centred and joined in one vector of unit length."""
+    middle = MIDDLE_SHARE * unit_length(_or_no_columns(batch.middle, batch) - middle_mean)
+    return unit_length(np.concatenate([unit_length((batch.vectors - mean).astype(np.float32)), middle], 1))
 
 
 def sample_both(groups: np.ndarray, other_groups: np.ndarray, seed: int) -> np.ndarray:

@@ -39,7 +39,7 @@ class MultiView(Model):
         causes = self.causes(views)
         scores = self._without_each(views, [None, *causes])
         reasons = np.array([*map(self.reason_for, causes)], object)[scores[1:].argmin(0)]
-        return replace(Scores.of(scores[0]), reasons=reasons)
+        return replace(Scores.of(scores[0]), reasons=reasons, views=np.array([*views.values()], np.float32).T)
 
     def _without_each(self, views: Views, dropped: Sequence[str | None]) -> np.ndarray:
         """A row of scores for each of the `dropped` views, all from one call of `combine`."""

@@ -16,7 +16,7 @@ VERBATIM = {
     *GROUPS,
     *("out", "run", "report", "summary", "suite", "add", "module", "anomalies", "unlabelled", "normal_class"),
     *("path", "source", "revision", "tokenizer", "normal", "text_column", "label_column", "separator", "sheet"),
-    *("category_column", "address", "project", "entity", "max_time", "prompt", "host", "port"),
+    *("category_column", "time_column", "every", "address", "project", "entity", "max_time", "prompt", "host", "port"),
 }
 
 

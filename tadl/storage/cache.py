@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from platformdirs import user_cache_path
 
 from tadl.batch import chunks
@@ -26,7 +27,9 @@ _SEAL_BYTES = 4  # a CRC-32
 _WAIT_SECONDS = 60  # for another job's write to end
 _EVICTED_AT_ONCE = 64  # entries, between two looks at the file's size
 _KEYS_PER_QUERY = 900  # older SQLites take at most 999 values
+_REMEMBERED_BYTES = 100_000_000
 _IN_USE = ContextVar("in_use", default=False)
+_MEMORY: ContextVar[LRUCache[bytes, bytes] | None] = ContextVar("memory", default=None)
 
 
 def folder() -> Path:
@@ -44,21 +47,40 @@ def in_use(wanted: bool = True) -> Iterator[None]:
         _IN_USE.reset(earlier)
 
 
+@contextmanager
+def remembering(wanted: bool = True) -> Iterator[None]:
+    """For work that reads the same few texts twice: within this, what no file caches is kept in memory."""
+    is_new = wanted and _MEMORY.get() is None
+    earlier = _MEMORY.set(LRUCache(_REMEMBERED_BYTES, getsizeof=len) if is_new else _MEMORY.get())
+    try:
+        yield
+    finally:
+        _MEMORY.reset(earlier)
+
+
 def cached_rows(
     recipe: Callable[[], Any], texts: list[str], dtype: Any, compute: Callable[[list[str]], list[np.ndarray]]
 ) -> list[np.ndarray]:
     """A flat array for each text. `compute` sees each distinct text that is not cached, once."""
-    if not _IN_USE.get():
+    memory = _MEMORY.get()
+    if _IN_USE.get():
+        read, write = _read, _write
+    elif memory is not None:
+        read, write = (
+            lambda keys: {key: memory[key] for key in keys if key in memory},
+            lambda entries: memory.update(entries),
+        )
+    else:
         distinct = list(dict.fromkeys(texts))
         computed = dict(zip(distinct, compute(distinct), strict=True))
         return [np.asarray(computed[text], dtype).ravel() for text in texts]
     salt = digest(recipe()).encode()
     keys = {text: hashlib.sha256(salt + text.encode()).digest()[:_KEY_BYTES] for text in texts}
-    found = _read(list(keys.values()))
+    found = read(list(keys.values()))
     if missing := [text for text, key in keys.items() if key not in found]:
         rows = zip(missing, compute(missing), strict=True)
         fresh = {keys[text]: row.astype(dtype).tobytes() for text, row in rows}
-        _write(fresh)
+        write(fresh)
         found |= fresh
     return [np.frombuffer(found[keys[text]], dtype) for text in texts]
 

@@ -77,7 +77,8 @@ def _new(name: str, settings: dict[str, Any], state: dict[str, Any]) -> Saved:
 def _detector_1_to_2(saved: Saved) -> None:
     """Format 1 had no reference set: it knew exact repeats, and counted each group of near-duplicates once."""
     nothing = np.empty(0, np.int64)
-    verdicts = {"normal_": np.unique(saved.state.pop("recurring_")), "anomalous_": nothing}
+    recurring = np.unique(saved.state.pop("recurring_"))
+    verdicts = {"normal_": recurring, "anomalous_": nothing, "common_": recurring}
     passages = saved.state["pipeline_"].state.pop("normal_")
     passages["groups"] = passages.pop("families")
     groups = passages["groups"][np.unique(passages["documents"], return_index=True)[1]]

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tadl.batch import Documents
 from tadl.component import Component
 from tadl.storage.hashes import fingerprint, fingerprints
 from tadl.text.boilerplate import Boilerplate
@@ -30,6 +31,12 @@ class Preparer(Component):
 
     is_log = False
 
+    singled_out_: np.ndarray = np.empty(0, np.int64)  # the `keys_of_lines` of a log's lines that have a verdict
+
+    def keys_of_lines(self, texts: Documents) -> np.ndarray:
+        """For each line of a log, the fingerprints of its template and of itself. Other texts have none."""
+        return np.empty((len(texts), 0), np.int64)
+
     def unwrap(self, text: str, tally: Counter[str] | None = None) -> str:
         """What a reader would take the text to say."""
         return text
@@ -51,7 +58,6 @@ class Unwrapper(Preparer):
     is_log_: bool
     boilerplate_: Boilerplate
     templates_: Templates
-    singled_out_: np.ndarray  # fingerprints of a log's known anomalies and of their templates
 
     @property
     def is_log(self) -> bool:  # type: ignore[override]
@@ -64,9 +70,7 @@ class Unwrapper(Preparer):
         self.is_log_, self.singled_out_ = templates is not None, np.empty(0, np.int64)
         if templates:
             self.templates_, self.boilerplate_ = templates, Boilerplate().fit([], seed)
-            lines = [*map(self.unwrap, anomalies)]
-            masked = [*map(templates.mask, lines)]
-            self.singled_out_ = np.unique(fingerprints([*masked, *map(_with_values, masked, lines)]))
+            self.singled_out_ = np.unique(self.keys_of_lines(anomalies))
             return self._masked(texts, tally)
 
         texts = [_apply(self._prose_steps, text, tally) for text in texts]
@@ -74,6 +78,13 @@ class Unwrapper(Preparer):
         texts = [_apply(self._learnt_steps, text, tally) for text in texts]
         self.templates_ = Templates().fit([*filter(_may_be_notice, texts)], with_names=False)
         return texts
+
+    def keys_of_lines(self, texts: Documents) -> np.ndarray:
+        if not self.is_log_:
+            return super().keys_of_lines(texts)
+        lines = [*map(self.unwrap, texts)]
+        masked = [*map(self.templates_.mask, lines)]
+        return np.column_stack([fingerprints(masked), fingerprints([*map(_with_values, masked, lines)])])
 
     def unwrap(self, text: str, tally: Counter[str] | None = None) -> str:
         return _apply(self._steps, text, tally)

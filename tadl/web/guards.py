@@ -2,7 +2,9 @@
 
 import hmac
 import ipaddress
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
@@ -10,6 +12,8 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+_SOCKETS = Path("/proc/net/tcp"), Path("/proc/net/tcp6")  # a row each, with both addresses and the owner; see proc(5)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,24 @@ class LocalHostOnly:
             return await self.app(scope, receive, send)
         problem = "The Host header must be localhost or a loopback address. Under another name, use a TADL_TOKEN."
         return await JSONResponse({"detail": problem}, 400)(scope, receive, send)
+
+
+def require_own_page(request: Request, token: str) -> None:
+    """Another site can make a browser send a request here, but cannot read the page's token or hide its origin."""
+    own_origin = f"http://{request.headers.get('host')}"
+    is_equal = hmac.compare_digest(request.headers.get("x-page-token", "").encode("latin-1"), token.encode())
+    if not is_equal or request.headers.get("origin", own_origin) != own_origin:
+        raise HTTPException(403, "This request is not from the present review's page. Reload the page.")
+
+
+def is_another_user(request: Request) -> bool:
+    """Every user of a machine reaches its loopback address. Linux tells who owns the other end of a connection."""
+    if not (request.client and _SOCKETS[0].exists()):
+        return False
+    ends = f":{request.client.port:04X}", f":{request.scope['server'][1]:04X}"
+    sockets = (line.split() for table in _SOCKETS if table.exists() for line in table.read_text().splitlines()[1:])
+    owners = {int(fields[7]) for fields in sockets if (fields[1][-5:], fields[2][-5:]) == ends}
+    return bool(owners - {0, os.geteuid()})
 
 
 async def body_of(request: Request, most_bytes: int) -> bytes:

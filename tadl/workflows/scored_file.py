@@ -48,7 +48,7 @@ def write_scored(
 
 
 def added_columns(found: Assessment, extras: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, list[Any]]:
-    """In the `extras`, which are whole numbers, 0 stands for an empty cell."""
+    """In the `extras`, 0 or None stands for an empty cell."""
     has_score, has_p_value = ~np.isnan(found.scores[rows]), ~np.isnan(found.p_values[rows])
     columns = {
         "score": _cells(found.scores[rows], has_score),
@@ -58,7 +58,7 @@ def added_columns(found: Assessment, extras: dict[str, np.ndarray], rows: slice 
     }
     if found.categories is not None:
         columns["category"] = [None if name is None else str(name) for name in found.categories[rows]]
-    return columns | {name: _cells(values[rows], values[rows] > 0) for name, values in extras.items()}
+    return columns | {name: _cells(values[rows], values[rows].astype(bool)) for name, values in extras.items()}
 
 
 def _cells(values: np.ndarray, is_filled: np.ndarray) -> list[Any]:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from tadl import drift
 from tadl.batch import BLOCK_ROWS, Documents, Scores, sample_rows, select
 from tadl.calibration.assessment import TOLERANCE, Assessment, assess
 from tadl.calibration.scorer import MOST_LIVE, Scorer
@@ -33,6 +34,7 @@ from tadl.storage.hashes import checksum
 from tadl.storage.names import default_name
 from tadl.text.preparation import describe
 from tadl.workflows.findings import findings, naming_rows, numbered, readable, shown_rows
+from tadl.workflows.outputs import named_outputs, require_harmless
 from tadl.workflows.run_config import new_detector, read_config, saved_detector
 from tadl.workflows.scored_file import write_scored
 from tadl.workflows.summary import Summary
@@ -65,32 +67,48 @@ def score_file(options: Config, output: BinaryIO | None) -> None:
 
     with ExitStack() as held:
         paths = _destinations(options, table, held)
-        _require_harmless(paths, [table.path, *input_paths(trained)], run)
+        require_harmless(paths, [table.path, *input_paths(trained)], run)
         detector = saved_detector(options) if run else new_detector(options)
         drafts = {
             key: held.enter_context(atomic_file(path, _readers(key, path, table, run))) for key, path in paths.items()
         }
 
-        scored = _against_run(detector, table, discovery_rate, adapt) if run else _against_itself(detector, table)
+        held.enter_context(cache.remembering())  # the groups and the test for drift read the texts again
+        adapted = detector.adapt(_filled(_texts(table))) if adapt else detector
+        scored = _against_run(adapted, table, discovery_rate, adapt) if run else _against_itself(detector, table)
         found, summary, groups = scored.found, scored.summary, scored.extras["group"]
         shown = shown_rows(found, groups, scored.pipeline.is_log) if "report" in drafts else []
         naming = naming_rows(groups)
-        wanted = {*found.oddest(PRINTED).tolist(), *shown, *chain.from_iterable(naming.values())}
+        tested = _tested_rows(found, detector.seed) if run else []
+        wanted = {*found.oddest(PRINTED).tolist(), *shown, *tested, *chain.from_iterable(naming.values())}
         texts = write_scored(output or drafts["out"], table, found, scored.extras, wanted)
         summary.groups = findings(scored.pipeline, groups, naming, texts)
+        if tested:
+            summary.note(_drift(adapted.scorer_, found, {row: texts[row] for row in tested}, detector.seed))
         if "summary" in drafts:
             drafts["summary"].write_text(summary.to_json(), "utf-8")
         if "report" in drafts:
             from tadl.web.report import render  # slow to import
 
             explainer = (detector if run else _fitted_on_unflagged(detector, table, found)).scorer_
-            lines, cards = summary.lines(with_threshold=False), {row: texts[row] for row in shown}
-            page = render(explainer, table.path.name, found, scored.extras, lines, summary.groups, cards)
+            lines, cards = summary.lines(for_terminal=False), {row: texts[row] for row in shown}
+            page = render(explainer, table.path.name, found, scored.extras, lines, summary.groups, summary.drift, cards)
             drafts["report"].write_text(page, "utf-8", errors="replace")
 
     log.info("\n".join([*(summary.group_lines() if found.calibration else _oddest(scored, texts)), *summary.lines()]))
     if paths:
         log.info(f"Wrote {', '.join(map(str, paths.values()))}")
+
+
+def _tested_rows(found: Assessment, seed: int) -> list[int]:
+    rows = np.flatnonzero(~np.isnan(found.scores))
+    return rows[drift.tested_rows(len(rows), seed)].tolist() if found.calibration else []
+
+
+def _drift(scorer: Scorer, found: Assessment, texts: dict[int, str], seed: int) -> drift.Drift:
+    documents, scores = scorer.pipeline.prepare([*texts.values()]), found.scores[[*texts]]
+    with cache.in_use(len(texts) > MOST_LIVE):
+        return drift.compare(scorer, documents, scores, drift.LEVEL, seed)
 
 
 def _oddest(scored: Scored, texts: dict[int, str]) -> list[str]:
@@ -101,10 +119,7 @@ def _oddest(scored: Scored, texts: dict[int, str]) -> list[str]:
 
 def _destinations(options: Config, table: Table, held: ExitStack) -> dict[str, Path]:
     """The files to write, by their keys. A default name stays reserved for as long as `held` is open."""
-    extras = {key: Path(options[key]).expanduser() for key in SUFFIXES if options[key]}
-    for key, path in extras.items():
-        if path.suffix.lower() not in SUFFIXES[key]:
-            raise TadlError(f"{key}={path} should end in {SUFFIXES[key][0]}.")
+    extras = named_outputs(options, SUFFIXES)
     if options["out"] == "-":
         return extras
     if options["out"]:
@@ -118,28 +133,19 @@ def _destinations(options: Config, table: Table, held: ExitStack) -> dict[str, P
     return {"out": out} | extras
 
 
-def _require_harmless(outputs: dict[str, Path], inputs: list[Path], run: Path | None) -> None:
-    require_distinct(outputs.values(), inputs)
-    for key, path in outputs.items():
-        if run and path.exists() and any(map(path.samefile, runs.own_files(run))):
-            raise TadlError(f"{path} is one of the run's own files. Choose another {key}=.")
-
-
 def _readers(key: str, path: Path, table: Table, run: Path | None) -> int:
-    """A result is as private as the input. The report shows training text too, and so is as private as the run."""
-    return readers_of([table.path], path) & (runs.readers_of_run(run) if run and key == "report" else EVERYONE)
+    """A result is as private as the input. The others may quote training text, and so are as private as the run."""
+    return readers_of([table.path], path) & (runs.readers_of_run(run) if run and key != "out" else EVERYONE)
 
 
 def _against_run(detector: Detector, table: Table, discovery_rate: float | None, adapt: bool) -> Scored:
-    if adapt:
-        detector = detector.adapt(_filled(_texts(table)))
     scorer, rate = detector.scorer_, detector.false_alarm_rate
     calibration = scorer.calibration() if scorer.is_calibrated else None
 
     parts, groups, grouper, tally = [], [], Grouper(scorer.pipeline), Counter[str]()
     with warnings.catch_warnings(record=True) as caught, scorer.on_device():
         warnings.simplefilter("always", TextsWarning)
-        for block in _blocks(table):
+        for block in text_blocks(table):
             scores, documents = score_block(scorer, block, tally)
             # Which texts a false discovery rate flags shows only at the end, but none has a higher p-value than it.
             p_values = assess(scores, calibration, rate).p_values
@@ -189,7 +195,7 @@ def _texts(table: Table) -> Iterator[str]:
     return map(table.text_of, table.rows())
 
 
-def _blocks(table: Table) -> Iterator[list[str]]:
+def text_blocks(table: Table) -> Iterator[list[str]]:
     block, characters = [], 0
     for text in progress(_texts(table), "Scoring", unit=" rows"):
         block.append(text)

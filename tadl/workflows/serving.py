@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import uvicorn
+from fastapi import FastAPI
 from pydantic import Field
 
 from tadl.component import checked
@@ -24,9 +25,8 @@ IDLE_SECONDS = 75  # of a kept connection. Load balancers keep theirs for 60, an
 
 
 def serve(options: Config) -> None:
-    port = checked("port", options["port"], Annotated[int, Field(ge=0, lt=2**16)])
     nearest = checked("nearest", options["nearest"], Annotated[int, Field(ge=0, le=MOST_NEAREST)])
-    family, address = _resolve(str(options["host"]), port)
+    family, address = resolve(str(options["host"]), options["port"])
     access = Access(os.environ.get("TADL_TOKEN", "").strip(), ipaddress.ip_address(address[0]).is_loopback)
     if not access.is_local and not access.token:
         raise TadlError(
@@ -34,8 +34,16 @@ def serve(options: Config) -> None:
             "Set the environment variable TADL_TOKEN to a long random text."
         )
     run = ServedRun(Path(options["run"]).expanduser(), lambda: saved_detector(options))
+    with listening(family, address) as listener, run.watching():
+        url = url_of(listener)
+        log.info(f"Serving {options['run']} at {url}/score. {url}/docs describes it, and Ctrl-C stops it.")
+        run_server(new_app(run, access, nearest), listener)
+    log.info("Stopped.")
+
+
+def run_server(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(
-        new_app(run, access, nearest),
+        app,
         log_level="warning",
         access_log=False,  # a URL may hold text
         proxy_headers=False,
@@ -45,16 +53,18 @@ def serve(options: Config) -> None:
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     # Uvicorn finishes its requests, and then raises the signal again.
-    with _listening(family, address) as listener, run.watching(), suppress(KeyboardInterrupt):
-        host, port = listener.getsockname()[:2]
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        log.info(f"Serving {options['run']} at {url}/score. {url}/docs describes it, and Ctrl-C stops it.")
+    with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
-    log.info("Stopped.")
 
 
-def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def resolve(host: str, port: int | str) -> tuple[socket.AddressFamily, tuple]:
     """IPv4 comes first, as that is what most clients take localhost for."""
+    port = checked("port", port, Annotated[int, Field(ge=0, lt=2**16)])
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -63,13 +73,11 @@ def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:
     return family, address
 
 
-def _listening(family: socket.AddressFamily, address: tuple) -> socket.socket:
+def listening(family: socket.AddressFamily, address: tuple) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
-        raise TadlError(
-            f"Cannot listen on {address[0]}:{address[1]}: {cause}. Choose another port= or host=."
-        ) from None
+        raise TadlError(f"Cannot listen on {address[0]}:{address[1]}: {cause}. Choose another port=.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms for its header
     return listener

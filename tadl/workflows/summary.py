@@ -8,12 +8,13 @@ from typing import Literal
 import numpy as np
 
 from tadl.calibration.assessment import Assessment
+from tadl.drift import Drift
 from tadl.grouping import Group
-from tadl.messages import excerpt
+from tadl.messages import excerpt, p_phrase
 from tadl.workflows.findings import one_line
 
 Mode = Literal["run", "adapted", "ranked"]
-PRINTED_GROUPS = 10
+PRINTED_GROUPS, PRINTED_TOPICS = 10, 3
 
 
 @dataclass
@@ -30,7 +31,8 @@ class Summary:
     false_discovery_rate: float | None = None
     threshold: float | None = None
     held_out: int | None = None  # normal texts that set the threshold
-    shifted: bool | None = None  # whether far more is odd than chance allows
+    shifted: bool | None = None  # whether the test for drift found any
+    drift: Drift | None = None
     set_aside: str | None = None  # a sentence on what was not read
     warnings: list[str] = field(default_factory=list)
 
@@ -43,11 +45,12 @@ class Summary:
         summary.flagged, summary.threshold = int(found.flags.sum()), found.threshold
         summary.false_alarm_rate, summary.false_discovery_rate = None if discovery_rate else rate, discovery_rate
         if mode != "ranked":
-            odd = int((found.scores > found.calibration.threshold(rate)).sum())
-            summary.shifted = found.calibration.is_excessive(odd, summary.scored, rate)
             summary.held_out = len(found.calibration.scores)
             summary.expected_by_chance = None if discovery_rate else round(rate * summary.scored, 2)
         return summary
+
+    def note(self, drift: Drift) -> None:
+        self.drift, self.shifted = drift, drift.drifted
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
@@ -62,7 +65,7 @@ class Summary:
         rest = (self.flagged or 0) - sum(each.size for each in self.groups[:PRINTED_GROUPS])
         return lines + [f"  Further groups hold {rest:,} more. The column group has them all."] * (rest > 0)
 
-    def lines(self, with_threshold: bool = True) -> list[str]:
+    def lines(self, for_terminal: bool = True) -> list[str]:
         counts = f"Scored {self.scored:,} {'text' if self.scored == 1 else 'texts'}."
         if self.empty:
             counts += f" Records with an empty text, and no score: {self.empty:,}."
@@ -70,13 +73,14 @@ class Summary:
         if self.flagged is None:
             return [*lines, "This run has calibration=0: scores, but no flags."]
         threshold = math.inf if self.threshold is None else self.threshold
-        lines.append(self._flags() + (f" Threshold: {threshold!r}" if with_threshold else ""))
+        lines.append(self._flags() + (f" Threshold: {threshold!r}" if for_terminal else ""))
         if not self.flagged and (fewest := self._fewest_discoveries()) > 1:
             lines.append(f"With this few training texts, none is flagged unless {fewest:,} stand out. Train on more.")
-        if self.shifted:
+        if self.drift and self.drift.drifted:
             lines.append(
-                "Far more is odd than chance allows: the text has shifted since training, or holds many anomalies."
+                f"The text has shifted since training, or holds many anomalies ({p_phrase(self.drift.p_value)})."
             )
+            lines += [f"  {topic}" for topic in self.drift.topics[: PRINTED_TOPICS * for_terminal]]
         return lines
 
     def _flags(self) -> str:

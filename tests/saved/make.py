@@ -19,6 +19,7 @@ DETECTORS = {
     "fusion_static": (tadl.Detector("fusion", tadl.Static(dimensions=4)), {}),
     "fusion_log": (tadl.Detector("fusion", minilm), {}),
     "fusion_wrapped": (tadl.Detector("fusion", minilm), {}),
+    "fusion_updated": (tadl.Detector("fusion", minilm), {}),
     "date": (tadl.Detector(tadl.DATE(**date)), {}),
     "cvdd": (tadl.Detector(tadl.CVDD(attention_size=8), words), {}),
     "lunar": (tadl.Detector(tadl.LUNAR(epochs=3), words), {}),
@@ -45,7 +46,10 @@ def formed(name, texts):
 
 for name, (detector, extras) in DETECTORS.items():
     if not (folder := Path(__file__).with_name(f"format{FORMAT}") / name).exists():
-        detector.fit(formed(name, normal[:60]), **extras).save(folder)
+        detector.fit(formed(name, normal[:60]), **extras)
+        if name == "fusion_updated":
+            detector = detector.update(normal=odd[:2], anomalies=odd[2:5]).update(anomalies=normal[-1:])
+        detector.save(folder)
         texts = formed(name, normal[-3:] + normal[60:63] + odd[4:8])
         expected = {
             "texts": texts,

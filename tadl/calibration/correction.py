@@ -1,0 +1,184 @@
+"""What verdicts teach about other texts. Texts like a confirmed anomaly rise, and those like a cleared one fall.
+
+Three terms are added to the first stage's score, which itself stays as it was fitted:
+
+- *likeness*: the learner's prediction, taught 1 for the anomalies and 0 for all normal texts;
+- *lead*: how much nearer the nearest anomaly is than the nearest normal text, for kinds that have one example;
+- *excess*, which is subtracted: its prediction of how far the first stage overrated the cleared texts.
+
+Reviewed texts were chosen for being odd, so they have no part in the threshold. That still comes from the fit's normal
+texts, each with the boost that it gets while it is left out.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tadl.batch import Batch, Scores, chunks, first_rows, sample_rows
+from tadl.calibration.evidence import Evidence
+from tadl.calibration.holdout import draw
+from tadl.calibration.reference import ReferenceSet
+from tadl.calibration.screening import Screening
+from tadl.component import Component
+from tadl.compute import pooling
+from tadl.compute.neighbours import Index
+from tadl.compute.statistics import unit_of
+from tadl.models.learner import TEXTS_PER_BLOCK, Learner
+from tadl.pipeline import Pipeline
+
+LIKE_KNOWN = "like a known anomaly"
+KERNEL = {"sharpness": 3.0, "trend": 0.1, "words": 0.2, "views": 0.007, "penalty": 0.4}
+MOST_NORMAL, MOST_REVIEWED = 1500, 2000  # texts that the learner is taught
+# Normal texts whose boosts move the threshold: a sample, unless the rate is so low that too few would lie beyond it.
+MOST_JUDGES, JUDGES_IN_TAIL = 3000, 30
+TWIN_SHARE = 0.1  # of a normal text's usual distance to the anomalies, within which it is a copy of one
+LIKENESS_WEIGHT, LEAD_WEIGHT = 0.8, 0.9  # standard deviations of the score, for one of their own
+AMPLE, MOST_GROWTH = 18, 1.3  # anomalies at which those weights hold. They grow with the root of the count
+# Where the first stage rates the anomalies as ordinary, as it does with abuse, likeness must outweigh it.
+MISSED, FOUND, MISSED_GAIN = 0.5, 2, 5  # two mean scores, in standard deviations, and the gain at the first
+HIGHEST = 4  # standard deviations that a score counts for there, and that likeness levels off at
+MOST_EXCESS = 8  # standard deviations, so that clearing one garbled text does not clear all others
+NEAR_ENOUGH = 0.02  # is added to a cosine distance, which keeps the lead of a copy finite
+
+
+class Correction(Component):
+    learner_: Learner
+    is_anomaly_: np.ndarray  # for each text that the learner was taught
+    unit_: list[float]  # the mean and the standard deviation of the first stage's normal scores
+    term_units_: np.ndarray  # and those of likeness and of lead, as two rows
+    gains_: np.ndarray  # of likeness and of lead
+
+    scores_: np.ndarray  # rising, which set the threshold
+
+    def fit(
+        self,
+        pipeline: Pipeline,
+        reference: ReferenceSet,
+        screening: Screening | None,
+        reviewed: Evidence,
+        is_anomaly: np.ndarray,
+        rate: float,
+        seed: int,
+    ) -> "Correction":
+        sample = _in_turns(is_anomaly, seed)[:MOST_REVIEWED]
+        reviewed, is_anomaly = reviewed.take(sample), is_anomaly[sample]
+        normal = pooling.whole_documents(replace(reference.passages, texts=[]))
+        distances = _distances(normal, reviewed.batch, is_anomaly)
+        is_disputed = (distances < TWIN_SHARE * np.median(distances)) & is_anomaly.any()
+        judges = sample_rows(len(normal), max(MOST_JUDGES, round(JUDGES_IN_TAIL / rate)), seed)
+        judges = judges[~is_disputed[judges]]
+        taught = _taught(normal.groups, np.where(is_disputed, np.inf, distances), judges, seed)
+
+        documents = np.unique(np.concatenate([taught, judges, screening.documents_ if screening else judges]))
+        evidence, boosts, scores = _evidence(pipeline, reference, documents), *np.zeros((2, len(normal)))
+        self.unit_ = unit_of(reference.scores_)
+        self.learner_ = Learner(**KERNEL | ({} if pipeline.can_leave_out else {"views": 0.0}))
+        taught_rows, judge_rows = documents.searchsorted(taught), documents.searchsorted(judges)
+        boosts[documents] = self._learn(evidence, taught_rows, judge_rows, reviewed, is_anomaly)
+        scores[documents] = evidence.scores.values
+
+        if screening:
+            self.scores_ = np.sort(screening.reference_ + boosts[screening.documents_])
+        else:
+            ranking = scores if pipeline.can_leave_out else boosts
+            self.scores_ = np.sort(
+                reference.scores_ + boosts[_partners(reference, judges, normal.groups, ranking, seed)]
+            )
+        return self
+
+    def apply(self, scores: Scores, fresh: Evidence) -> Scores:
+        predictions = np.concatenate([*self.learner_.predict(fresh.batch, self._views(fresh))])
+        boosts = self._boosts(predictions, self._leads(fresh.batch))
+        is_cause = (boosts > scores.values - self.unit_[0]) & self.is_anomaly_.any()
+        return replace(scores, values=scores.values + boosts, reasons=np.where(is_cause, LIKE_KNOWN, scores.reasons))
+
+    def _learn(
+        self, normal: Evidence, taught: np.ndarray, typical: np.ndarray, reviewed: Evidence, is_anomaly: np.ndarray
+    ) -> np.ndarray:
+        """Returns the normal texts' boosts, each left out. The `typical` of them give the terms their units."""
+        count, oddness = len(normal.batch), self._standardised(reviewed.scores.values)
+        targets = np.zeros((len(taught) + len(oddness), 2))
+        targets[len(taught) :] = np.column_stack([is_anomaly, ~is_anomaly * oddness.clip(0, MOST_EXCESS)])
+        self.is_anomaly_ = targets[:, 0] > 0
+        both, rows = Batch.join([normal.batch, reviewed.batch]), np.append(taught, count + np.arange(len(oddness)))
+        views = np.vstack([self._views(normal), self._views(reviewed)]) if self.learner_.views else None
+        predictions = np.concatenate([*self.learner_.fit(both, rows, lambda _: targets, views)])[:count]
+        leads = self._leads(normal.batch, normal.batch.groups[taught])
+
+        self.term_units_ = np.array([unit_of(each[typical]) for each in (predictions[:, 0], leads)]).T
+        self.gains_ = _gains(oddness[is_anomaly])
+        return self._boosts(predictions, leads)
+
+    def _boosts(self, predictions: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        means, scales = self.term_units_
+        likeness, lead = ((np.column_stack([predictions[:, 0], leads]) - means) / scales).T
+        # Unbounded, it would fill each round of review with the one kind that is already known.
+        likeness = np.where(likeness > 0, HIGHEST * np.tanh(likeness / HIGHEST), likeness)
+        return self.unit_[1] * (self.gains_ @ [likeness, lead] - predictions[:, 1])
+
+    def _leads(self, batch: Batch, taught_groups: np.ndarray | None = None) -> np.ndarray:
+        """With the groups of the normal texts that were taught, each text passes over its own."""
+        leads = np.zeros(len(batch))
+        for part in chunks(len(batch) if self.is_anomaly_.any() else 0, TEXTS_PER_BLOCK):
+            cosines = self.learner_.cosines(batch.take(np.arange(len(batch))[part]))
+            to_anomaly = cosines[:, self.is_anomaly_].max(1)
+            cosines[:, self.is_anomaly_] = -1
+            if taught_groups is not None:
+                cosines[np.nonzero(batch.groups[part, None] == taught_groups)] = -1
+            leads[part] = np.log((1 + NEAR_ENOUGH - cosines.max(1)) / (1 + NEAR_ENOUGH - to_anomaly))
+        return leads
+
+    def _views(self, evidence: Evidence) -> np.ndarray:
+        return np.column_stack([self._standardised(evidence.scores.values), evidence.views])
+
+    def _standardised(self, scores: np.ndarray) -> np.ndarray:
+        return (scores - self.unit_[0]) / self.unit_[1]
+
+
+def _distances(normal: Batch, reviewed: Batch, is_anomaly: np.ndarray) -> np.ndarray:
+    """From each normal text to the nearest anomaly or, if there is none, to the nearest cleared text."""
+    bank = reviewed.vectors[is_anomaly] if is_anomaly.any() else reviewed.vectors
+    return Index().fit(bank).search(normal.vectors, 1)[0][:, 0]
+
+
+def _in_turns(is_anomaly: np.ndarray, seed: int) -> np.ndarray:
+    """All rows in a random order in which the two verdicts alternate, so that a sample keeps the rarer."""
+    rows = np.random.default_rng(seed).permutation(len(is_anomaly))
+    turns = np.where(is_anomaly[rows], is_anomaly[rows].cumsum(), (~is_anomaly[rows]).cumsum())
+    return rows[turns.argsort(kind="stable")]
+
+
+def _taught(groups: np.ndarray, distances: np.ndarray, judges: np.ndarray, seed: int) -> np.ndarray:
+    """A normal text of each group. Of too many, half are the nearest, which are the easiest to mistake."""
+    by_distance = distances.argsort(kind="stable")[: np.isfinite(distances).sum()]
+    nearest = by_distance[first_rows(groups[by_distance])][: MOST_NORMAL // 2]
+    rows = np.append(nearest, np.random.default_rng(seed).permutation(judges))
+    return np.sort(rows[first_rows(groups[rows])][:MOST_NORMAL])
+
+
+def _evidence(pipeline: Pipeline, reference: ReferenceSet, documents: np.ndarray) -> Evidence:
+    """A model that cannot leave a text out gives no scores, as those of its training texts would be too low."""
+    if pipeline.can_leave_out:
+        return Evidence.left_out(pipeline, reference.passages, documents)
+    passages = reference.passages.take(reference.passages.rows_of(documents))
+    return Evidence.of(pipeline, passages, Scores.of(np.zeros(len(passages))))
+
+
+def _partners(
+    reference: ReferenceSet, judges: np.ndarray, groups: np.ndarray, ranking: np.ndarray, seed: int
+) -> np.ndarray:
+    """For each of the threshold's scores, the training text of the same rank, whose boost it gets.
+
+    Ranked by leave-one-out, that is its own text, or one like it. Ranked by their boosts, it errs towards few flags.
+    """
+    drawn = judges[draw(groups[judges], reference.weights_[judges], len(reference.scores_), seed)]
+    is_sure = reference.census.is_sure[reference.training_[drawn]]
+    return drawn[np.where(is_sure, -np.inf, ranking[drawn]).argsort()]
+
+
+def _gains(their_oddness: np.ndarray) -> np.ndarray:
+    if not len(their_oddness):
+        return np.zeros(2)
+    need = np.interp(their_oddness.clip(max=HIGHEST).mean(), [MISSED, FOUND], [MISSED_GAIN, 1])
+    growth = min(MOST_GROWTH, np.sqrt(len(their_oddness) / AMPLE))
+    return growth * np.array([need * LIKENESS_WEIGHT, LEAD_WEIGHT])

@@ -1,0 +1,69 @@
+"""The hour, day, week, month or quarter that each cell of a time column falls in."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+from typing import Any, Literal
+
+from tadl.data.layout import as_text
+from tadl.lazy import pd
+from tadl.messages import TadlError, excerpt
+
+Every = Literal["hour", "day", "week", "month", "quarter"]
+# The frequency of each in pandas, and how its start is written. A week starts on Monday.
+PERIODS = {
+    "hour": ("h", "%Y-%m-%d %H:00"),
+    "day": ("D", "%Y-%m-%d"),
+    "week": ("W", "%Y-%m-%d"),
+    "month": ("M", "%Y-%m"),
+    "quarter": ("Q", "%Y-%m"),
+}
+UNITS = {10: "s", 13: "ms", 16: "us", 19: "ns"}  # of a Unix time, by its digits
+_DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-]\d{2}"
+_YEAR = r"\d{4}|\d{1,2}[./-]\w+[./-]\d{2}"
+
+
+def periods_of(cells: list[Any], every: Every, day_first: bool | None, path: Path) -> pd.Series:
+    """The start of each cell's period, as text that sorts. It is missing for an empty cell."""
+    spelt = pd.Series([as_text(cell).strip() for cell in cells], dtype=str)
+    spelt = spelt[spelt != ""]
+    times = _times(spelt, day_first, path)
+    for row in times.index[times.isna()][:1]:
+        raise TadlError(
+            f"Record {row + 1} of {path} has the time '{excerpt(spelt[row], 40)}'. Write it as 2027-01-31 09:00."
+        )
+    frequency, form = PERIODS[every]
+    starts = times.dt.tz_localize(None).dt.to_period(frequency).dt.start_time
+    return starts.map({start: start.strftime(form) for start in starts.unique()}).reindex(range(len(cells)))
+
+
+def _times(spelt: pd.Series, day_first: bool | None, path: Path) -> pd.Series:
+    """A time with a zone is taken in UTC."""
+    digits = spelt.str.extract(r"^(\d+)(?:\.\d+)?$")[0].str.len()
+    if digits.nunique(dropna=False) == 1 and digits.iloc[0] in UNITS:
+        return pd.to_datetime(spelt.astype(float), unit=UNITS[digits.iloc[0]], utc=True)
+    times = pd.to_datetime(spelt, format="ISO8601", utc=True, errors="coerce")
+    others = spelt[times.isna() & spelt.str.contains(_YEAR)]  # without a year, one would be made up
+    if day_first is None:
+        day_first = _is_day_first(others, path)
+    with warnings.catch_warnings(action="ignore"):
+        parts = [
+            pd.to_datetime(part, format="mixed", dayfirst=day_first and bool(is_ambiguous), utc=True, errors="coerce")
+            for is_ambiguous, part in others.groupby(others.str.match(_DAY_AND_MONTH))
+        ]
+    return pd.concat([times.dropna(), *parts]).reindex(spelt.index)
+
+
+def _is_day_first(spelt: pd.Series, path: Path) -> bool:
+    parts = spelt.str.extract(_DAY_AND_MONTH).dropna()
+    first, second = parts[0].astype(int), parts[2].astype(int)
+    is_day_first, is_month_first = (first > 12).any(), (second > 12).any()
+    if is_day_first != is_month_first or (first == second).all():
+        return bool(is_day_first)
+    if not is_month_first and (parts[1] == ".").all():  # no country writes month.day.year
+        return True
+    raise TadlError(
+        f"In {path}, '{excerpt(spelt[parts.index[0]], 40)}' may have the day or the month first. "
+        "Set data.day_first to true or false."
+    )

@@ -1,0 +1,48 @@
+"""A scan for a region whose share of the texts has changed, after Kulldorff (1997).
+
+A region is the texts nearest to a centre. Each gets Fisher's exact test, and Bonferroni's bound covers them all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tadl.compute.clustering import kmeans
+from tadl.compute.statistics import hypergeometric_tail, unit_length
+from tadl.drift.pool import Pool
+
+GRAINS, LEAST_CLUSTER, KMEANS_ROUNDS = (4, 12, 36, 100), 8, 5  # the clusterings that give the centres
+GROWTH = 1.4  # from each size of a region to the next
+
+
+class Region(NamedTuple):
+    centre: np.ndarray
+    rows: np.ndarray  # of the pool, nearest first
+    p_value: float  # of this region alone
+    rivals: int  # how many were tested
+
+
+def centres_of(pool: Pool, seed: int) -> np.ndarray:
+    """Those of clusters, and the texts with many copies."""
+    counts = {max(1, min(grain, len(pool) // LEAST_CLUSTER)) for grain in GRAINS}
+    clusters = [kmeans(pool.directions, count, KMEANS_ROUNDS, seed + count)[0] for count in sorted(counts)]
+    return unit_length(np.vstack([*clusters, pool.directions[pool.votes.sum(1) > 1]]))
+
+
+def p_value(pool: Pool, centres: np.ndarray) -> float:
+    region = most_changed(pool, centres)
+    return min(1, region.p_value * region.rivals)
+
+
+def most_changed(pool: Pool, centres: np.ndarray) -> Region:
+    largest = max(1, len(pool) // 2)
+    sizes = np.unique(np.rint(GROWTH ** np.arange(np.log(largest) / np.log(GROWTH) + 1)).clip(max=largest).astype(int))
+    nearest = np.argsort(-centres @ pool.directions.T, 1)[:, :largest]
+    then, now = np.moveaxis(pool.votes[nearest].cumsum(1)[:, sizes - 1], 2, 0)
+    (all_then, all_now), total = pool.votes.sum(0), pool.votes.sum()
+    grown = hypergeometric_tail(now, then + now, all_now, total)
+    shrunk = hypergeometric_tail(then, then + now, all_then, total)
+    # Where one topic grows, all else shrinks. So of two regions that are as sure, the smaller is the news.
+    tails = np.minimum(grown, shrunk)
+    size, centre = np.unravel_index(tails.T.argmin(), tails.T.shape)
+    return Region(centres[centre], nearest[centre, : sizes[size]], float(tails[centre, size]), 2 * tails.size)
