@@ -22,7 +22,7 @@ from tadl.storage import cache
 
 LEVEL, BATCH, PERMUTATIONS = 0.05, 300, 199
 SIZES = {False: (700, 2000, 200), True: (400, 500, 100)}  # short and long: the reference, later texts, anomalies
-SPLITS, DRAWS = 3, 10  # references for each task, and batches for each of those
+SEEDS, DRAWS = (3, 4, 5), 10  # of the references, other than those that the test was designed on; batches for each
 NEW_SHARES, TOPICS, TOPIC_TEXTS = (0.02, 0.04, 0.08), 5, 60
 THEN, NOW = 0.02, 0.1  # the shares of a growing topic
 
@@ -53,7 +53,7 @@ def splits():
     """Each with the texts of a few classes that its reference lacks."""
     for task in (task for task in TASKS if task.kind in MAIN_KINDS):
         rows = rows_of(task.corpus)
-        for seed in range(SPLITS):
+        for seed in SEEDS:
             split = draw(replace(task, sizes=SIZES[task.sizes == LONG]), seed)
             classes = [rows.text[rows.label == label][:TOPIC_TEXTS].tolist() for label in split.odd.label.unique()]
             topics = [texts for texts in classes if len(texts) == TOPIC_TEXTS][:TOPICS]
@@ -91,7 +91,7 @@ def growing():
             for _ in range(2):
                 drift = detector.drift(mixed(split.normal, topic[known:], NOW, random))
                 row = {"drifted": drift.drifted, "named": is_named(drift, topic, ("new", "growing"))}
-                row |= {"as growing": is_named(drift, topic, ("growing",)), "topics": len(drift.topics)}
+                row |= {"as growing": is_named(drift, topic, ("growing",))}
                 yield {"task": task.name, "share": NOW} | row
 
 

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 import peers
 from accuracy import MAIN_KINDS
-from tasks import SPLITS, TASKS, auroc, draw, flagged, rows_of
+from tasks import TASKS, auroc, draw, flagged, rows_of
 
 import tadl
 from tadl.messages import log
 from tadl.storage import cache
 
 ROUNDS, VERDICTS = 5, 10
+SEEDS = (2, 3, 4)  # of the splits, other than those that the correction was designed on
 NORMAL_PER_ANOMALY = 9  # in the batch that is reviewed
 TIMED_TEXTS = 10_000
 
@@ -66,12 +67,11 @@ def accuracy():
     tasks, measured = [task for task in TASKS if task.kind != "log"], []
     for task in tasks:
         with cache.in_use():
-            measured += [measure(task, seed) for seed in range(SPLITS)]
+            measured += [measure(task, seed) for seed in SEEDS]
     results = pd.DataFrame(measured).groupby("task", sort=False).mean()
     is_main = np.array([task.kind in MAIN_KINDS for task in tasks])
     subsets = {
         "topic, intent and spam": is_main,
-        "of those, set aside": is_main & [task.set_aside for task in tasks],
         "tone": ~is_main,
         "all": is_main | ~is_main,
     }

@@ -1,10 +1,10 @@
 """What verdicts teach about other texts. Texts like a confirmed anomaly rise, and those like a cleared one fall.
 
-Three terms are added to the first stage's score, which itself stays as it was fitted:
+Three terms change the first stage's score, which itself stays as it was fitted:
 
 - *likeness*: the learner's prediction, taught 1 for the anomalies and 0 for all normal texts;
 - *lead*: how much nearer the nearest anomaly is than the nearest normal text, for kinds that have one example;
-- *excess*, which is subtracted: its prediction of how far the first stage overrated the cleared texts.
+- *pardon*: its prediction, taught 1 for the cleared texts alone, which takes away what a text scores above the mean.
 
 Reviewed texts were chosen for being odd, so they have no part in the threshold. That still comes from the fit's normal
 texts, each with the boost that it gets while it is left out.
@@ -37,7 +37,7 @@ AMPLE, MOST_GROWTH = 18, 1.3  # anomalies at which those weights hold. They grow
 # Where the first stage rates the anomalies as ordinary, as it does with abuse, likeness must outweigh it.
 MISSED, FOUND, MISSED_GAIN = 0.5, 2, 5  # two mean scores, in standard deviations, and the gain at the first
 HIGHEST = 4  # standard deviations that a score counts for there, and that likeness levels off at
-MOST_EXCESS = 8  # standard deviations, so that clearing one garbled text does not clear all others
+NO_PARDON, FULL_PARDON = 0.05, 0.55  # predictions
 NEAR_ENOUGH = 0.02  # is added to a cosine distance, which keeps the lead of a copy finite
 
 
@@ -88,7 +88,7 @@ class Correction(Component):
 
     def apply(self, scores: Scores, fresh: Evidence) -> Scores:
         predictions = np.concatenate([*self.learner_.predict(fresh.batch, self._views(fresh))])
-        boosts = self._boosts(predictions, self._leads(fresh.batch))
+        boosts = self._boosts(fresh, predictions, self._leads(fresh.batch))
         is_cause = (boosts > scores.values - self.unit_[0]) & self.is_anomaly_.any()
         return replace(scores, values=scores.values + boosts, reasons=np.where(is_cause, LIKE_KNOWN, scores.reasons))
 
@@ -98,7 +98,7 @@ class Correction(Component):
         """Returns the normal texts' boosts, each left out. The `typical` of them give the terms their units."""
         count, oddness = len(normal.batch), self._standardised(reviewed.scores.values)
         targets = np.zeros((len(taught) + len(oddness), 2))
-        targets[len(taught) :] = np.column_stack([is_anomaly, ~is_anomaly * oddness.clip(0, MOST_EXCESS)])
+        targets[len(taught) :] = np.column_stack([is_anomaly, ~is_anomaly])
         self.is_anomaly_ = targets[:, 0] > 0
         both, rows = Batch.join([normal.batch, reviewed.batch]), np.append(taught, count + np.arange(len(oddness)))
         views = np.vstack([self._views(normal), self._views(reviewed)]) if self.learner_.views else None
@@ -107,14 +107,16 @@ class Correction(Component):
 
         self.term_units_ = np.array([unit_of(each[typical]) for each in (predictions[:, 0], leads)]).T
         self.gains_ = _gains(oddness[is_anomaly])
-        return self._boosts(predictions, leads)
+        return self._boosts(normal, predictions, leads)
 
-    def _boosts(self, predictions: np.ndarray, leads: np.ndarray) -> np.ndarray:
+    def _boosts(self, evidence: Evidence, predictions: np.ndarray, leads: np.ndarray) -> np.ndarray:
         means, scales = self.term_units_
         likeness, lead = ((np.column_stack([predictions[:, 0], leads]) - means) / scales).T
         # Unbounded, it would fill each round of review with the one kind that is already known.
         likeness = np.where(likeness > 0, HIGHEST * np.tanh(likeness / HIGHEST), likeness)
-        return self.unit_[1] * (self.gains_ @ [likeness, lead] - predictions[:, 1])
+        pardon = np.interp(predictions[:, 1], [NO_PARDON, FULL_PARDON], [0, 1])
+        excess = self._standardised(evidence.scores.values).clip(0)
+        return self.unit_[1] * (self.gains_ @ [likeness, lead] - pardon * excess)
 
     def _leads(self, batch: Batch, taught_groups: np.ndarray | None = None) -> np.ndarray:
         """With the groups of the normal texts that were taught, each text passes over its own."""
@@ -157,11 +159,11 @@ def _taught(groups: np.ndarray, distances: np.ndarray, judges: np.ndarray, seed:
 
 
 def _evidence(pipeline: Pipeline, reference: ReferenceSet, documents: np.ndarray) -> Evidence:
-    """A model that cannot leave a text out gives no scores, as those of its training texts would be too low."""
+    """If the model cannot leave a text out, its training texts all stand at the lowest normal score."""
     if pipeline.can_leave_out:
         return Evidence.left_out(pipeline, reference.passages, documents)
     passages = reference.passages.take(reference.passages.rows_of(documents))
-    return Evidence.of(pipeline, passages, Scores.of(np.zeros(len(passages))))
+    return Evidence.of(pipeline, passages, Scores.of(np.full(len(passages), reference.scores_[0])))
 
 
 def _partners(

@@ -1,7 +1,7 @@
 """Whether a batch is like the normal texts. Three tests share the level, so their smallest p-value is scaled up.
 
-crowding.py finds a small new topic, shares.py finds one that has grown or shrunk, and `_too_many_flags` finds odd texts
-that have nothing in common. docs/methods.md gives the reasons.
+permutation.py has the most sensitive. The other two are exact however small the p-value, and count every copy of a
+text: the scan in shares.py, and `_too_many_flags`, which needs nothing but scores.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from tadl.calibration.conformal import Calibration
 from tadl.calibration.scorer import MOST_LIVE, Scorer
 from tadl.compute.statistics import hypergeometric_tail
 from tadl.drift import shares
-from tadl.drift.crowding import Crowding
+from tadl.drift.permutation import PermutationTest
 from tadl.drift.pool import Pool
 from tadl.drift.topics import Topic, topics_of
 from tadl.messages import TadlError
@@ -22,7 +22,7 @@ from tadl.storage import cache
 
 LEVEL = 0.05
 MOST_TEXTS = 2000  # of a batch. A larger one is sampled, as the time grows with their square
-CROWDING, SHARES, FLAGS = 0.7, 0.15, 0.15  # the tests' parts of the level
+PERMUTATION, SHARES, FLAGS = 0.8, 0.1, 0.1  # the tests' parts of the level
 ODD_SHARES = np.array([0.02, 0.05, 0.2])  # of all the scores, the highest, among which the batch's are counted
 
 
@@ -65,11 +65,11 @@ def compare(scorer: Scorer, documents: Documents, scores: np.ndarray, level: flo
             raise TadlError("This detector keeps nothing to compare a batch with. Fit it without calibration=0.")
         return Drift(by_flags, by_flags <= level, [])
 
-    centres, crowding = shares.centres_of(pool, seed), Crowding(pool)
-    p_value = min(1, (1 if by_flags is None else by_flags) / FLAGS, shares.p_value(pool, centres) / SHARES)
-    p_value = min(p_value, crowding.p_value(level * CROWDING, p_value * CROWDING, seed) / CROWDING)
-    p_value = float(p_value)
-    topics = topics_of(pool, np.vstack([centres, crowding.centres()]), seed) if p_value <= level else []
+    test = PermutationTest(pool, seed)
+    centres = np.vstack([test.centres, pool.directions[pool.votes.sum(1) > 1]])  # texts with many copies are topics too
+    exact = min(1, (1 if by_flags is None else by_flags) / FLAGS, shares.p_value(pool, centres) / SHARES)
+    p_value = float(min(exact, test.p_value(level * PERMUTATION, exact * PERMUTATION) / PERMUTATION))
+    topics = topics_of(pool, np.vstack([centres, test.crowds()]), seed) if p_value <= level else []
     return Drift(p_value, p_value <= level, topics)
 
 

@@ -7,20 +7,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tadl.batch import Batch, Documents, distinct, sample_rows
+from tadl.batch import Batch, Documents, distinct, first_rows, sample_rows
+from tadl.calibration.duplicates import RECURRING_SHARE, totals
 from tadl.calibration.evidence import Evidence
+from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.scorer import Scorer
 from tadl.compute import pooling
 from tadl.compute.neighbours import Index
+from tadl.compute.statistics import unit_length
 from tadl.grouping import bags_of_words
 from tadl.lazy import sparse
 from tadl.models.learner import directions, means_of
+from tadl.models.vocabulary import Vocabulary
 
 # Normal texts that are drawn: so many for each of the batch, within bounds. More would add time and little power.
 TIMES_THE_BATCH, LEAST_NORMAL, MOST_NORMAL = 5, 700, 2000
 COPY_SHARE = 0.3  # of the usual distance between normal texts, within which two are copies, also across machines
 COPY_LINKS, SPACING_SAMPLE = 4, 200  # neighbours that join copies up, and texts that settle that distance
 BURST = 8  # copies. Fewer count as one text in the tests, since people send a message twice, and not independently
+FLOOD = 3  # times the share of any group that was held out, from which copies count though their past is unknown
+WORD_COLUMNS, WORD_WEIGHT = 512, 0.55
 
 
 @dataclass
@@ -36,35 +42,28 @@ class Pool:
 
     @classmethod
     def of(cls, scorer: Scorer, documents: Documents, seed: int) -> "Pool | None":
-        """None if the detector keeps neither vectors nor texts that a batch can be compared with."""
+        """None if the detector keeps nothing that this batch can be compared with."""
         pipeline, reference, random = scorer.pipeline, scorer.reference, np.random.default_rng(seed)
         if not (pipeline.has_fixed_vectors or reference.passages.texts):
             return None
         new, copies = distinct(pipeline.templates(documents) if pipeline.is_log else documents)
-        kept = np.unique(reference.passages.documents)
-        # A fit that held texts out, and one of format 1, cannot tell how often a text occurs.
-        knows_counts = len(kept) == len(reference.census.counts) and len(reference.census.entries) > 0
-        occurrences = reference.census.counts if knows_counts else np.ones(len(kept), int)
-        most = np.clip(TIMES_THE_BATCH * len(documents), LEAST_NORMAL, MOST_NORMAL)
-        drawn = random.multivariate_hypergeometric(occurrences, min(most, occurrences.sum()))
+        training, drawn = _draw(reference, len(documents), random)
+        normal, batch, scores = _read(scorer, training, new)
+        both, sides = Batch.join([normal, batch]), np.repeat([0, 1], [len(normal), len(batch)])
 
-        normal, batch, scores = _read(scorer, kept[drawn > 0], new)
-        both, is_batch = Batch.join([normal, batch]), np.arange(len(normal) + len(batch)) >= len(normal)
         rows = _copy_groups(both, normal)
         rows = random.permutation(rows.max() + 1)[rows]
         counts = np.zeros((rows.max() + 1, 2), int)
-        np.add.at(counts, (rows, is_batch.astype(int)), np.append(drawn[drawn > 0], np.bincount(copies)))
-
+        np.add.at(counts, (rows, sides), np.append(drawn, np.bincount(copies)))
         is_new = random.random(len(counts)) * counts.sum(1) < counts[:, 1]
-        is_counted = (counts.sum(1) >= BURST) & knows_counts
-        votes = np.where(is_counted[:, None], counts, np.column_stack([~is_new, is_new]))
+        votes = np.where(_is_counted(counts, reference)[:, None], counts, np.column_stack([~is_new, is_new]))
+
+        then, now = (dict(zip(rows[sides == at], each.texts, strict=False)) for at, each in enumerate([normal, batch]))
+        texts = [(then.get(row, ""), now.get(row, "")) for row in range(len(counts))]
         leaders = both.take(np.unique(rows, return_index=True)[1])
-        said = [
-            dict(zip(rows[side], part.texts, strict=False)) for side, part in ((~is_batch, normal), (is_batch, batch))
-        ]
-        texts = [(said[0].get(row, ""), said[1].get(row, "")) for row in range(len(counts))]
-        pool = cls(directions(leaders, *means_of(leaders)), counts, votes, is_new, _highest(scores, rows), texts)
-        pool = pool if knows_counts else pool.take(np.flatnonzero(counts.min(1) == 0))
+        pool = cls(_directions(leaders), counts, votes, is_new, _highest(scores, rows), texts)
+        if not _knows_counts(reference):
+            pool = pool.take(np.flatnonzero(counts.min(1) == 0))
         return pool if pool.votes.sum(0).all() else None
 
     def __len__(self) -> int:
@@ -73,6 +72,43 @@ class Pool:
     def take(self, rows: np.ndarray) -> "Pool":
         scores, texts = None if self.scores is None else self.scores[rows], [self.texts[row] for row in rows]
         return Pool(self.directions[rows], self.counts[rows], self.votes[rows], self.is_new[rows], scores, texts)
+
+
+def _knows_counts(reference: ReferenceSet) -> bool:
+    """A fit that held texts out, and one of format 1, cannot tell how often a text occurs."""
+    return (
+        len(first_rows(reference.passages.documents)) == len(reference.census.counts) <= len(reference.census.entries)
+    )
+
+
+def _draw(reference: ReferenceSet, batch_size: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Training documents, and how often each was drawn."""
+    documents = np.unique(reference.passages.documents)
+    occurrences = reference.census.counts if _knows_counts(reference) else np.ones(len(documents), int)
+    most = np.clip(TIMES_THE_BATCH * batch_size, LEAST_NORMAL, MOST_NORMAL)
+    drawn = random.multivariate_hypergeometric(occurrences, min(most, occurrences.sum()))
+    return documents[drawn > 0], drawn[drawn > 0]
+
+
+def _is_counted(counts: np.ndarray, reference: ReferenceSet) -> np.ndarray:
+    """Which rows count in a test as often as they occur."""
+    is_burst, census = counts.sum(1) >= BURST, reference.census
+    if _knows_counts(reference):
+        return is_burst
+    held_out = np.delete(totals(census.groups, census.counts), reference.training_)
+    usual_share = max(RECURRING_SHARE, held_out.max(initial=0) / census.counts.sum())
+    return is_burst & (counts[:, 1] > FLOOD * usual_share * counts[:, 1].sum())
+
+
+def _directions(texts: Batch) -> np.ndarray:
+    """The vectors and, if the detector keeps its text, the tf-idf, folded into a few columns with either sign."""
+    vectors = directions(texts, *means_of(texts))
+    if not texts.texts:
+        return vectors
+    bags = Vocabulary().fit(texts.texts).weigh(texts.texts).tocoo()
+    signs, words = (-1) ** (bags.col // WORD_COLUMNS), np.zeros((len(texts), WORD_COLUMNS), np.float32)
+    np.add.at(words, (bags.row, bags.col % WORD_COLUMNS), signs * bags.data)
+    return unit_length(np.hstack([vectors, WORD_WEIGHT * (words - words.mean(0))]))
 
 
 def _read(scorer: Scorer, training: np.ndarray, new: Documents) -> tuple[Batch, Batch, np.ndarray | None]:

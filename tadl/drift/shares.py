@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tadl.compute.clustering import kmeans
-from tadl.compute.statistics import hypergeometric_tail, unit_length
+from tadl.compute.statistics import hypergeometric_tail
 from tadl.drift.pool import Pool
 
-GRAINS, LEAST_CLUSTER, KMEANS_ROUNDS = (4, 12, 36, 100), 8, 5  # the clusterings that give the centres
 GROWTH = 1.4  # from each size of a region to the next
 
 
@@ -22,21 +20,14 @@ class Region(NamedTuple):
     rivals: int  # how many were tested
 
 
-def centres_of(pool: Pool, seed: int) -> np.ndarray:
-    """Those of clusters, and the texts with many copies."""
-    counts = {max(1, min(grain, len(pool) // LEAST_CLUSTER)) for grain in GRAINS}
-    clusters = [kmeans(pool.directions, count, KMEANS_ROUNDS, seed + count)[0] for count in sorted(counts)]
-    return unit_length(np.vstack([*clusters, pool.directions[pool.votes.sum(1) > 1]]))
-
-
 def p_value(pool: Pool, centres: np.ndarray) -> float:
     region = most_changed(pool, centres)
     return min(1, region.p_value * region.rivals)
 
 
-def most_changed(pool: Pool, centres: np.ndarray) -> Region:
+def most_changed(pool: Pool, centres: np.ndarray, growth: float = GROWTH) -> Region:
     largest = max(1, len(pool) // 2)
-    sizes = np.unique(np.rint(GROWTH ** np.arange(np.log(largest) / np.log(GROWTH) + 1)).clip(max=largest).astype(int))
+    sizes = np.unique(np.rint(growth ** np.arange(np.log(largest) / np.log(growth) + 1)).clip(max=largest).astype(int))
     nearest = np.argsort(-centres @ pool.directions.T, 1)[:, :largest]
     then, now = np.moveaxis(pool.votes[nearest].cumsum(1)[:, sizes - 1], 2, 0)
     (all_then, all_now), total = pool.votes.sum(0), pool.votes.sum()

@@ -13,10 +13,9 @@ from tadl.grouping import names
 from tadl.messages import excerpt
 
 MOST_TOPICS, MOST_REGIONS = 10, 20
-FIRST_LEVEL, FURTHER_LEVEL = (
-    1.0,
-    0.05,
-)  # regions as sure that chance would give. Drift is known, so the first needs less
+# The p-value of the first region, which needs less as drift is known, and that of a further one among all its rivals.
+FIRST_LEVEL, FURTHER_LEVEL = 3e-4, 0.05
+FINE_GROWTH = 1.05  # of the sizes among which a topic's edge is chosen
 SAME_TOPIC = 0.5  # the mean cosine between two sets of texts, over that within them, from which they are one topic
 LEAST_PART, MOST_SPLIT = 6, 200  # texts: in each part of a region that is split, and that show where to split it
 NEW_BELOW, NEW_RATIO = 0.006, 5  # a new topic's share of the normal texts, at most, and its least growth
@@ -51,7 +50,7 @@ def topics_of(pool: Pool, centres: np.ndarray, seed: int) -> list[Topic]:
         if not pool.votes[rest].sum(0).all():
             break
         region = _sharpened(others := pool.take(rest), most_changed(others, centres))
-        if region.p_value * region.rivals > (FURTHER_LEVEL if found else FIRST_LEVEL):
+        if region.p_value > (FURTHER_LEVEL / region.rivals if found else FIRST_LEVEL):
             break
         rows, rest = rest[region.rows], np.delete(rest, region.rows)
         for part in _split(pool, rows):
@@ -66,7 +65,7 @@ def _sharpened(pool: Pool, region: Region) -> Region:
     """Centred on the side that has the surplus, it holds more of the topic. Its p-value stays that of the scan."""
     side = pool.votes[region.rows, int(_has_grown(pool, region.rows))]
     centre = unit_length(side @ pool.directions[region.rows]).astype(np.float32)
-    return region._replace(rows=most_changed(pool, np.stack([region.centre, centre])).rows)
+    return region._replace(rows=most_changed(pool, np.stack([region.centre, centre]), FINE_GROWTH).rows)
 
 
 def _shares(pool: Pool, rows: np.ndarray) -> np.ndarray:
