@@ -57,7 +57,8 @@ def splits():
             split = draw(replace(task, sizes=SIZES[task.sizes == LONG]), seed)
             classes = [rows.text[rows.label == label][:TOPIC_TEXTS].tolist() for label in split.odd.label.unique()]
             topics = [texts for texts in classes if len(texts) == TOPIC_TEXTS][:TOPICS]
-            yield task, split, topics, np.random.default_rng(seed)
+            if len(split.normal) >= BATCH:
+                yield task, split, topics, np.random.default_rng(seed)
 
 
 def mixed(normal, topic, share, random):

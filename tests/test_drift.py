@@ -75,6 +75,17 @@ def test_tiny_batches_and_bad_input(run):
             detector.drift(arguments, **options)
 
 
+def test_texts_that_are_all_sent_several_times_are_no_drift():
+    detectors = [tadl.Detector("knn", "none").fit(clusters(300, seed)[0]) for seed in range(200)]
+    alarms = [each.drift(clusters(25, 1000 + seed)[0].repeat(6, 0)).drifted for seed, each in enumerate(detectors)]
+    assert np.mean(alarms) <= 0.07
+
+
+def test_one_text_beside_a_small_reference_is_seldom_drift():
+    detector = tadl.load(Path(__file__).with_name("saved") / "format2/knn")
+    assert min(detector.drift([text]).p_value for text in TICKETS[60:100]) > 1 / 60
+
+
 def test_a_logs_new_template_is_named():
     lines = [f"09:{at // 60:02}:{at % 60:02} {'job' if at % 3 else 'backup'} {at} is done" for at in range(600)]
     detector = tadl.Detector().fit(lines[:300])
@@ -103,7 +114,7 @@ def test_each_period_has_a_row_and_all_share_the_level(cli, run):
     write_csv("a.csv", [["text", "Created"], *([text, day] for day, texts in weeks.items() for text in texts)])
     printed = cli("drift", f"run={run}", "data=a.csv", "data.time_column=created", "out=a.json")
     calm, shifted = json.loads(Path("a.json").read_text())["periods"]
-    assert "Left out 2" in printed and "1 of 2 weeks" in printed
+    assert "no time: 2." in printed and "1 of 2 weeks" in printed
     assert (calm["start"], calm["texts"], calm["drifted"], shifted["drifted"]) == ("2027-01-04", 25, False, True)
     assert shifted["p_value"] == 2 * tadl.load(run).drift(weeks["2027-01-18"], level=0.025).p_value
     for arguments, cause in [
@@ -126,6 +137,7 @@ def test_each_period_has_a_row_and_all_share_the_level(cli, run):
         ["2027/02/03", "13/02/2027"],
         ["Wed, 03 Feb 2027 10:00:00 +0100", "February 13, 2027"],
         ["03/Feb/27 9:15 AM", "13/Feb/27 9:15 AM"],
+        ["03/Feb/2027:10:00:00 +0000", "13/Feb/2027:10:00:00 +0000"],
         [20270203, 20270213],
         [1801656000, 1802520000.5],
         ["1801656000000", "1802520000000"],
@@ -137,7 +149,14 @@ def test_times_as_people_save_them(cells):
 
 
 def test_times_that_are_unclear_are_named():
-    for cells, cause in [(["03/02/2027"], "day_first"), (["2027-02-03", "soon"], "Record 2"), (["10:15"], "10:15")]:
+    for cells, cause in [
+        (["03/02/2027"], "day_first"),
+        (["13/02/2027", "02/13/2027"], "one order"),
+        (["2027-02-03", "soon"], "Record 2"),
+        (["10:15"], "10:15"),
+        (["Jan 4 10:00:00.2012"], "Jan 4"),
+        (["27-01-04"], "all of the year"),
+    ]:
         with pytest.raises(tadl.TadlError, match=cause):
             periods_of(cells, "day", None, Path("a"))
     assert periods_of(["03/02/2027"], "month", False, Path("a")).tolist() == ["2027-03"]

@@ -130,7 +130,7 @@ def test_a_review_survives_a_kill_and_ends_in_a_better_detector(cli, files, page
             page.click("#download")
         download.value.save_as("marked.csv")
         page.click("#save")
-        expect(page.locator("#save")).to_be_disabled()
+        expect(page.locator("#notice")).to_contain_text("Saved.")
     marked = [(row["text"], row["verdict"]) for row in read_csv("marked.csv") if row["verdict"]]
     assert sorted(marked) == sorted([(cleared, "normal"), *((text, "anomaly") for text in [*RECIPES, RECIPES[0]])])
     assert tadl.load("run").assess([cleared, *RECIPES]).reason.tolist() == ["", *["matches a known anomaly"] * 2]

@@ -72,6 +72,15 @@ def test_clearing_some_texts_of_a_new_kind_clears_the_rest_and_sets_no_threshold
     assert better.predict(others).mean() > 0.9 * detector.predict(others).mean()
 
 
+@pytest.mark.parametrize("model", ["fusion", "lof"])
+def test_marking_a_few_ordinary_texts_does_not_hide_the_outliers(model):
+    detector = tadl.Detector(model).fit(TICKETS[:190])
+    for start in range(190, 230, 10):
+        for count in (2, 5):
+            better = detector.update(anomalies=TICKETS[start : start + count])
+            assert better.predict(ODD).sum() >= 0.75 * detector.predict(ODD).sum()
+
+
 def test_a_later_verdict_replaces_an_earlier_one_and_the_others_stay(detector, tmp_path):
     ticket, odd, unchanged = TICKETS[200], ODD[0], detector.decision_function(ODD)
     first = detector.update(normal=[odd, ODD[1]], anomalies=pd.Series([ticket]))

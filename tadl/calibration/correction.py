@@ -16,6 +16,7 @@ import numpy as np
 
 from tadl.batch import Batch, Scores, chunks, first_rows, sample_rows
 from tadl.calibration.evidence import Evidence
+from tadl.calibration.floor import Floor
 from tadl.calibration.holdout import draw
 from tadl.calibration.reference import ReferenceSet
 from tadl.calibration.screening import Screening
@@ -36,6 +37,8 @@ LIKENESS_WEIGHT, LEAD_WEIGHT = 0.8, 0.9  # standard deviations of the score, for
 AMPLE, MOST_GROWTH = 18, 1.3  # anomalies at which those weights hold. They grow with the root of the count
 # Where the first stage rates the anomalies as ordinary, as it does with abuse, likeness must outweigh it.
 MISSED, FOUND, MISSED_GAIN = 0.5, 2, 5  # two mean scores, in standard deviations, and the gain at the first
+TELLING = 6  # anomalies, with fewer of which that gain shrinks
+DISCOUNTS = 12, 1.5  # of the floor, where the anomalies are found and where they are missed
 HIGHEST = 4  # standard deviations that a score counts for there, and that likeness levels off at
 NO_PARDON, FULL_PARDON = 0.05, 0.55  # predictions
 NEAR_ENOUGH = 0.02  # is added to a cosine distance, which keeps the lead of a copy finite
@@ -47,7 +50,7 @@ class Correction(Component):
     unit_: list[float]  # the mean and the standard deviation of the first stage's normal scores
     term_units_: np.ndarray  # and those of likeness and of lead, as two rows
     gains_: np.ndarray  # of likeness and of lead
-
+    floor_: Floor
     scores_: np.ndarray  # rising, which set the threshold
 
     def fit(
@@ -70,53 +73,63 @@ class Correction(Component):
         taught = _taught(normal.groups, np.where(is_disputed, np.inf, distances), judges, seed)
 
         documents = np.unique(np.concatenate([taught, judges, screening.documents_ if screening else judges]))
-        evidence, boosts, scores = _evidence(pipeline, reference, documents), *np.zeros((2, len(normal)))
+        evidence = _evidence(pipeline, reference, documents)
         self.unit_ = unit_of(reference.scores_)
         self.learner_ = Learner(**KERNEL | ({} if pipeline.can_leave_out else {"views": 0.0}))
-        taught_rows, judge_rows = documents.searchsorted(taught), documents.searchsorted(judges)
-        boosts[documents] = self._learn(evidence, taught_rows, judge_rows, reviewed, is_anomaly)
-        scores[documents] = evidence.scores.values
+        need = _need(self._standardised(reviewed.scores.values[is_anomaly]))
+        self.gains_ = _gains(need, int(is_anomaly.sum()))
+        typical = documents.searchsorted(judges)
+        changes = self._learn(evidence, documents.searchsorted(taught), typical, reviewed, is_anomaly)
 
         if screening:
-            self.scores_ = np.sort(screening.reference_ + boosts[screening.documents_])
+            first, partners = screening.reference_, screening.documents_
         else:
-            ranking = scores if pipeline.can_leave_out else boosts
-            self.scores_ = np.sort(
-                reference.scores_ + boosts[_partners(reference, judges, normal.groups, ranking, seed)]
-            )
+            ranking = (evidence.scores.values if pipeline.can_leave_out else changes[1])[typical]
+            first, partners = reference.scores_, _partners(reference, judges, normal.groups, ranking, seed)
+        pardons, boosts = changes[:, documents.searchsorted(partners)]
+        discount = float(np.interp(need, [0, 1], DISCOUNTS))
+        self._calibrate(first - pardons, boosts, discount, are_paired=pipeline.can_leave_out)
         return self
 
     def apply(self, scores: Scores, fresh: Evidence) -> Scores:
         predictions = np.concatenate([*self.learner_.predict(fresh.batch, self._views(fresh))])
-        boosts = self._boosts(fresh, predictions, self._leads(fresh.batch))
-        is_cause = (boosts > scores.values - self.unit_[0]) & self.is_anomaly_.any()
-        return replace(scores, values=scores.values + boosts, reasons=np.where(is_cause, LIKE_KNOWN, scores.reasons))
+        pardons, boosts = self._changes(fresh, predictions, self._leads(fresh.batch))
+        first = scores.values - pardons
+        values = np.maximum(first + boosts, self.floor_.under(first))
+        is_cause = (boosts > np.maximum(first - self.unit_[0], 0)) & (values == first + boosts)
+        return replace(scores, values=values, reasons=np.where(is_cause, LIKE_KNOWN, scores.reasons))
+
+    def _calibrate(self, first: np.ndarray, boosts: np.ndarray, discount: float, are_paired: bool) -> None:
+        """Unless each boost is truly that of its score's text, both ways to a high score count in full."""
+        self.floor_ = Floor().fit(first, first + boosts, discount)
+        both = np.stack([first + boosts, self.floor_.under(first)])
+        self.scores_ = np.sort(both.max(0) if are_paired else both.ravel())[-len(first) :]
 
     def _learn(
         self, normal: Evidence, taught: np.ndarray, typical: np.ndarray, reviewed: Evidence, is_anomaly: np.ndarray
     ) -> np.ndarray:
-        """Returns the normal texts' boosts, each left out. The `typical` of them give the terms their units."""
-        count, oddness = len(normal.batch), self._standardised(reviewed.scores.values)
-        targets = np.zeros((len(taught) + len(oddness), 2))
+        """Returns the normal texts' changes, each left out. The `typical` of them give the terms their units."""
+        count = len(normal.batch)
+        targets = np.zeros((len(taught) + len(is_anomaly), 2))
         targets[len(taught) :] = np.column_stack([is_anomaly, ~is_anomaly])
         self.is_anomaly_ = targets[:, 0] > 0
-        both, rows = Batch.join([normal.batch, reviewed.batch]), np.append(taught, count + np.arange(len(oddness)))
+        both, rows = Batch.join([normal.batch, reviewed.batch]), np.append(taught, count + np.arange(len(is_anomaly)))
         views = np.vstack([self._views(normal), self._views(reviewed)]) if self.learner_.views else None
         predictions = np.concatenate([*self.learner_.fit(both, rows, lambda _: targets, views)])[:count]
         leads = self._leads(normal.batch, normal.batch.groups[taught])
 
         self.term_units_ = np.array([unit_of(each[typical]) for each in (predictions[:, 0], leads)]).T
-        self.gains_ = _gains(oddness[is_anomaly])
-        return self._boosts(normal, predictions, leads)
+        return self._changes(normal, predictions, leads)
 
-    def _boosts(self, evidence: Evidence, predictions: np.ndarray, leads: np.ndarray) -> np.ndarray:
+    def _changes(self, evidence: Evidence, predictions: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """A row of what each text is pardoned, and one of its boost."""
         means, scales = self.term_units_
         likeness, lead = ((np.column_stack([predictions[:, 0], leads]) - means) / scales).T
         # Unbounded, it would fill each round of review with the one kind that is already known.
         likeness = np.where(likeness > 0, HIGHEST * np.tanh(likeness / HIGHEST), likeness)
         pardon = np.interp(predictions[:, 1], [NO_PARDON, FULL_PARDON], [0, 1])
         excess = self._standardised(evidence.scores.values).clip(0)
-        return self.unit_[1] * (self.gains_ @ [likeness, lead] - pardon * excess)
+        return self.unit_[1] * np.stack([pardon * excess, self.gains_ @ [likeness, lead]])
 
     def _leads(self, batch: Batch, taught_groups: np.ndarray | None = None) -> np.ndarray:
         """With the groups of the normal texts that were taught, each text passes over its own."""
@@ -169,18 +182,22 @@ def _evidence(pipeline: Pipeline, reference: ReferenceSet, documents: np.ndarray
 def _partners(
     reference: ReferenceSet, judges: np.ndarray, groups: np.ndarray, ranking: np.ndarray, seed: int
 ) -> np.ndarray:
-    """For each of the threshold's scores, the training text of the same rank, whose boost it gets.
+    """For each of the threshold's scores, the one of the `judges` that has the same rank, whose boost it gets.
 
     Ranked by leave-one-out, that is its own text, or one like it. Ranked by their boosts, it errs towards few flags.
     """
-    drawn = judges[draw(groups[judges], reference.weights_[judges], len(reference.scores_), seed)]
-    is_sure = reference.census.is_sure[reference.training_[drawn]]
-    return drawn[np.where(is_sure, -np.inf, ranking[drawn]).argsort()]
+    drawn = draw(groups[judges], reference.weights_[judges], len(reference.scores_), seed)
+    is_sure = reference.census.is_sure[reference.training_[judges]]
+    return judges[drawn[np.where(is_sure, -np.inf, ranking)[drawn].argsort()]]
 
 
-def _gains(their_oddness: np.ndarray) -> np.ndarray:
+def _need(their_oddness: np.ndarray) -> float:
+    """From 0, where the first stage finds the anomalies by itself, to 1."""
     if not len(their_oddness):
-        return np.zeros(2)
-    need = np.interp(their_oddness.clip(max=HIGHEST).mean(), [MISSED, FOUND], [MISSED_GAIN, 1])
-    growth = min(MOST_GROWTH, np.sqrt(len(their_oddness) / AMPLE))
-    return growth * np.array([need * LIKENESS_WEIGHT, LEAD_WEIGHT])
+        return 0
+    return float(np.interp(their_oddness.clip(max=HIGHEST).mean(), [MISSED, FOUND], [1, 0]))
+
+
+def _gains(need: float, count: int) -> np.ndarray:
+    likeness_gain = 1 + (MISSED_GAIN - 1) * need * min(1, count / TELLING)
+    return min(MOST_GROWTH, np.sqrt(count / AMPLE)) * np.array([likeness_gain * LIKENESS_WEIGHT, LEAD_WEIGHT])

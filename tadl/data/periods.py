@@ -21,13 +21,15 @@ PERIODS = {
 }
 UNITS = {10: "s", 13: "ms", 16: "us", 19: "ns"}  # of a Unix time, by its digits
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-]\d{2}"
-_YEAR = r"\d{4}|\d{1,2}[./-]\w+[./-]\d{2}"
+_NO_TIME = r"-*|n/?a|nat|null|none|0000-00-00.*"
+_APACHE_COLON = r"(?<=[a-z]/\d{4}):"  # before the hour
+_YEAR = r"(?<!:\d\d\.)\b(?:19|20)\d\d\b|\d{1,2}[./-]\w+[./-]\d{2}"
 
 
 def periods_of(cells: list[Any], every: Every, day_first: bool | None, path: Path) -> pd.Series:
     """The start of each cell's period, as text that sorts. It is missing for an empty cell."""
     spelt = pd.Series([as_text(cell).strip() for cell in cells], dtype=str)
-    spelt = spelt[spelt != ""]
+    spelt = spelt[~spelt.str.fullmatch(_NO_TIME, case=False)]
     times = _times(spelt, day_first, path)
     for row in times.index[times.isna()][:1]:
         raise TadlError(
@@ -45,8 +47,8 @@ def _times(spelt: pd.Series, day_first: bool | None, path: Path) -> pd.Series:
         return pd.to_datetime(spelt.astype(float), unit=UNITS[digits.iloc[0]], utc=True)
     times = pd.to_datetime(spelt, format="ISO8601", utc=True, errors="coerce")
     others = spelt[times.isna() & spelt.str.contains(_YEAR)]  # without a year, one would be made up
-    if day_first is None:
-        day_first = _is_day_first(others, path)
+    others = others.str.replace(_APACHE_COLON, " ", regex=True)
+    day_first = _is_day_first(others, day_first, path)
     with warnings.catch_warnings(action="ignore"):
         parts = [
             pd.to_datetime(part, format="mixed", dayfirst=day_first and bool(is_ambiguous), utc=True, errors="coerce")
@@ -55,13 +57,21 @@ def _times(spelt: pd.Series, day_first: bool | None, path: Path) -> pd.Series:
     return pd.concat([times.dropna(), *parts]).reindex(spelt.index)
 
 
-def _is_day_first(spelt: pd.Series, path: Path) -> bool:
+def _is_day_first(spelt: pd.Series, setting: bool | None, path: Path) -> bool:
     parts = spelt.str.extract(_DAY_AND_MONTH).dropna()
     first, second = parts[0].astype(int), parts[2].astype(int)
     is_day_first, is_month_first = (first > 12).any(), (second > 12).any()
-    if is_day_first != is_month_first or (first == second).all():
-        return bool(is_day_first)
-    if not is_month_first and (parts[1] == ".").all():  # no country writes month.day.year
+    for row in spelt.index[spelt.str.match(r"\d\d-\d\d-\d\d\b")][:1]:
+        raise TadlError(
+            f"In {path}, '{excerpt(spelt[row], 40)}' may have the year first or last. Write all of the year."
+        )
+    if (is_day_first or setting) and (is_month_first or setting is False):
+        raise TadlError(
+            f"Some dates of {path} have the day first, and others or data.day_first the month. Use one order."
+        )
+    if is_day_first or is_month_first or setting is not None or (first == second).all():
+        return bool(is_day_first or setting)
+    if (parts[1] == ".").all():  # no country writes month.day.year
         return True
     raise TadlError(
         f"In {path}, '{excerpt(spelt[parts.index[0]], 40)}' may have the day or the month first. "

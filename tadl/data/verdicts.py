@@ -56,7 +56,7 @@ def read_verdicts(data: dict[str, Any], likely: str | None) -> tuple[list[Verdic
 
 
 def _meaning(cell: Any, record: int, path: Path) -> bool | None:
-    spelling = fold(cell)
+    spelling = fold(cell).removesuffix(".0")
     word = _PUNCTUATION.sub(" ", spelling).strip()
     if word not in MEANINGS or (word.isdigit() and word != spelling):  # -1 is an anomaly only to scikit-learn
         raise TadlError(

@@ -15,7 +15,7 @@ from tadl.calibration.scorer import MOST_LIVE, Scorer
 from tadl.compute.statistics import hypergeometric_tail
 from tadl.drift import shares
 from tadl.drift.permutation import PermutationTest
-from tadl.drift.pool import Pool
+from tadl.drift.pool import BURST, Pool
 from tadl.drift.topics import Topic, topics_of
 from tadl.messages import TadlError
 from tadl.storage import cache
@@ -75,7 +75,9 @@ def compare(scorer: Scorer, documents: Documents, scores: np.ndarray, level: flo
 
 def _too_many_flags(calibration: Calibration, scores: np.ndarray) -> float:
     """Fisher's exact test of the batch's part in the highest scores. A tie counts against the batch."""
-    both = np.concatenate([calibration.scores, scores])
+    _, first, text_of_row, copies = np.unique(scores, True, True, True)  # copies have one score
+    is_counted = (first[text_of_row] == np.arange(len(scores))) | (copies[text_of_row] >= BURST)
+    both = np.concatenate([calibration.scores, np.where(is_counted, scores, -np.inf)])
     is_new = np.argsort(-both, kind="stable") >= len(calibration.scores)
     sizes = np.ceil(ODD_SHARES * len(both)).astype(int)
     tails = hypergeometric_tail(is_new.cumsum()[sizes - 1], sizes, len(scores), len(both))

@@ -17,6 +17,7 @@ CENTRES, REGION_SHARES, EDGE = 400, (0.025, 0.05, 0.15), 0.2  # regions hold the
 LOPSIDED_ALONE = 6  # how much smaller its p-value must be, to count without the other two
 FIRST_DEALS, UNREMARKABLE = 99, 0.2  # random deals that settle a p-value above that
 DEALS_BELOW_LEVEL, MOST_DEALS, DEALS_AT_ONCE = 40, 50_000, 500
+TIE = 1e-4  # relative. In single precision, one deal gives slightly different sums in two products
 
 
 class PermutationTest:
@@ -50,7 +51,7 @@ class PermutationTest:
             statistics.append(self._statistics(np.ascontiguousarray(sides.T)))
         crowded, odd, lopsided = map(_share_as_high, np.hstack(statistics))
         joined = np.minimum(_share_as_high(-crowded * odd), LOPSIDED_ALONE * lopsided)
-        return float(np.mean(joined <= joined[0]))
+        return float(_share_as_high(-joined)[0])
 
     def _statistics(self, sides: np.ndarray) -> np.ndarray:
         """A row a statistic, and a column a deal."""
@@ -65,5 +66,4 @@ class PermutationTest:
 
 
 def _share_as_high(values: np.ndarray) -> np.ndarray:
-    rounded = values.astype(np.float32)  # so that two orders of one sum tie
-    return 1 - np.sort(rounded).searchsorted(rounded) / len(values)
+    return 1 - np.sort(values).searchsorted(values - TIE * abs(values)) / len(values)

@@ -17,7 +17,8 @@ MOST_TOPICS, MOST_REGIONS = 10, 20
 FIRST_LEVEL, FURTHER_LEVEL = 3e-4, 0.05
 FINE_GROWTH = 1.05  # of the sizes among which a topic's edge is chosen
 SAME_TOPIC = 0.5  # the mean cosine between two sets of texts, over that within them, from which they are one topic
-LEAST_PART, MOST_SPLIT = 6, 200  # texts: in each part of a region that is split, and that show where to split it
+LEAST_PART = 6  # texts: on each side, for a topic to be named, and in each part of a region that is split
+MOST_SPLIT = 200  # texts that show where to split it
 NEW_BELOW, NEW_RATIO = 0.006, 5  # a new topic's share of the normal texts, at most, and its least growth
 WORDS, EXAMPLES, EXAMPLE_CHARACTERS = 5, 3, 300
 NAMING_TEXTS, BACKGROUND_GROUPS = 20, 10  # of a topic, and as many groups of other texts that its words must be rare in
@@ -47,7 +48,7 @@ def topics_of(pool: Pool, centres: np.ndarray, seed: int) -> list[Topic]:
     found: list[np.ndarray] = []  # the rows of each topic, the most typical first
     rest = np.arange(len(pool))
     for _ in range(MOST_REGIONS):
-        if not pool.votes[rest].sum(0).all():
+        if pool.votes[rest].sum(0).min() < LEAST_PART:
             break
         region = _sharpened(others := pool.take(rest), most_changed(others, centres))
         if region.p_value > (FURTHER_LEVEL / region.rivals if found else FIRST_LEVEL):

@@ -25,6 +25,7 @@ CLASSES = {
     "Detector": "tadl.detector.Detector",
     "Doubt": "tadl.models.fusion.views.doubt.Doubt",
     "FastText": "tadl.encoders.fasttext.FastText",
+    "Floor": "tadl.calibration.floor.Floor",
     "Flow": "tadl.transforms.flow.Flow",
     "Form": "tadl.models.fusion.views.form.Form",
     "Fusion": "tadl.models.fusion.Fusion",

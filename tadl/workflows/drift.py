@@ -80,7 +80,7 @@ def _batches(table: Table, data: Config, every: Every | None) -> dict[str | None
     if len(batches) > MOST_PERIODS:
         raise TadlError(f"There are {len(batches):,} {every}s, and the limit is {MOST_PERIODS:,}. Set a longer every=.")
     if left_out := starts.isna().sum():
-        log.info(f"Left out {left_out:,} records of {table.path.name} with no text or no time.")
+        log.info(f"Records of {table.path.name} that are left out, with no text or no time: {left_out:,}.")
     return dict(sorted(batches.items()))
 
 

@@ -57,6 +57,11 @@ def serve_review(options: Config) -> None:
         with listening(*address) as listener, locked(path):
             file, journal = _ScoredFile(detector, table), Journal(path, readers)
             desk = Desk(detector, *file.items(journal), journal, save)
+            if stranded := desk.stranded():
+                log.info(
+                    f"Warning: {stranded:,} unsaved verdicts are on texts that {table.path.name} no longer has. "
+                    "To save them, review the earlier file under this name."
+                )
             app = new_app(desk, table.path.name, lambda: file.marked(desk.verdicts()))
             log.info(
                 f"Review {table.path.name} at {url_of(listener)}/ Verdicts are kept as you go, and Ctrl-C stops it."
@@ -82,6 +87,7 @@ class _ScoredFile:
         if not any(self.texts):
             raise TadlError(f"{table.path} has no record with a text. Check data.text_column.")
         self.found, self.keys = _assessed(detector, self.table)
+        self.is_log = detector.pipeline_.is_log
 
     def items(self, journal: Journal) -> tuple[list[Item], dict[int, int]]:
         """The oddest texts and those with a verdict, and the item of each of those texts' fingerprints."""
@@ -89,6 +95,7 @@ class _ScoredFile:
         marked = [row for row, text in enumerate(self.texts) if text and fingerprint(text) in noted] if noted else []
         order = np.append(np.array(marked, int), self.found.oddest(len(self.texts)))
         rows = order[first_rows(self.keys[order])][: MOST_ITEMS + len(marked)].tolist()
+        self.item_rows = rows
         self.item_of_key = {key: item for item, key in enumerate(self.keys[rows].tolist())}
         copies = Counter(self.keys.tolist())
         items = [Item(self.texts[row], row + 1, copies[self.keys[row]], self._cells(row)) for row in rows]
@@ -98,6 +105,8 @@ class _ScoredFile:
         """The scored file with a column of verdicts, as `tadl update` reads it."""
         words = {key: "anomaly" if given[item] else "normal" for key, item in self.item_of_key.items() if item in given}
         column = np.array([*map(words.get, self.keys.tolist())], object)
+        if self.is_log:  # as in Save, one line stands for its template, and the update decides how far that holds
+            column[~np.isin(np.arange(len(column)), self.item_rows)] = None
         source = inner_name(self.table.path.resolve())
         suffix = {".xlsx": ".xlsx", ".parquet": ".parquet", ".jsonl": ".jsonl", ".json": ".jsonl"}.get(
             source.suffix.lower(), ".csv"
@@ -122,9 +131,7 @@ def _assessed(detector: Detector, table: Table) -> tuple[Assessment, np.ndarray]
         for block in text_blocks(table):
             scores, documents = score_block(scorer, block, Counter())
             own = np.zeros(len(block), np.int64)
-            own[~np.isnan(scores.values)] = identities(
-                pipeline, pipeline.templates(documents) if pipeline.is_log else documents
-            )
+            own[~np.isnan(scores.values)] = identities(pipeline, documents)
             parts.append(scores)
             keys.append(own)
     found = assess(Scores.join(parts), scorer.calibration(), detector.false_alarm_rate, None, pipeline.categories_)

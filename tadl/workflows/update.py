@@ -50,7 +50,7 @@ def change_run(
     with locked(out):
         before, trained = load(run, module or ()), read_config(run)
         after = change(before)
-        if not is_in_place or after.reference_ is not before.reference_:
+        if not is_in_place or len(_given(after)) != len(_given(before)):
             with runs.saving(out, readers & runs.readers_of_run(run), keep_records=is_in_place) as draft:
                 with quiet("tadl"):
                     write_detector(after, draft, out)

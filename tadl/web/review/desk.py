@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Lock
 
-import numpy as np
-
-from tadl.calibration.ledger import NO_VERDICT, identities
+from tadl.calibration.ledger import ANOMALY, NO_VERDICT, identities
 from tadl.detector import Detector
 from tadl.messages import TadlError
 from tadl.storage.hashes import fingerprint
@@ -28,7 +26,7 @@ class Ranking:
 
 
 class Desk:
-    """Giving a verdict only writes the journal, and so never waits for a ranking."""
+    """Giving a verdict only writes the journal, and so never waits for a ranking or a save."""
 
     def __init__(
         self, detector: Detector, items: list[Item], item_of: dict[int, int], journal: Journal, change_run: ChangeRun
@@ -38,16 +36,21 @@ class Desk:
         self._saved, self._change_run, self._lock = detector, change_run, Lock()
 
     def ranking(self, first: int, whole: bool) -> Ranking:
-        with self._lock:
-            verdicts, unsaved, marks = self.verdicts(), self.unsaved(), self._marks()
-        recent = [mark.is_anomaly for mark in marks[-RECENT:]]
-        return Ranking(*self.ranker.ranked(verdicts, first, whole), len(verdicts), unsaved, recent)
+        verdicts, recent = self.verdicts(), [mark.is_anomaly for mark in self._marks()[-RECENT:]]
+        return Ranking(*self.ranker.ranked(verdicts, first, whole), len(verdicts), self.unsaved(), recent)
 
     def verdicts(self) -> dict[int, bool]:
-        return {item: mark.is_anomaly for item, mark in self._latest().items()}
+        held, unsaved = self._compared(self._saved, self._journal.marks)
+        return held | unsaved
 
     def unsaved(self) -> int:
-        return len(self._unsaved(self._saved))
+        return len(self._compared(self._saved, self._journal.marks)[1])
+
+    def stranded(self) -> int:
+        """How many unsaved verdicts are on texts that the file had earlier."""
+        return sum(
+            text not in self._item_of for mark in self._journal.marks if not mark.is_saved for text in mark.texts
+        )
 
     def mark(self, items: list[int], is_anomaly: bool) -> None:
         mark = Mark(texts=[fingerprint(self.items[item].text) for item in items], is_anomaly=is_anomaly)
@@ -63,26 +66,25 @@ class Desk:
             return self._items_of(marks[-1]), marks[-1].is_saved
 
     def save(self) -> None:
+        """Verdicts that come meanwhile are kept, for the next save."""
+        marks = self._marks()
+        self._saved = self._change_run(lambda run: taught(run, self.items, self._compared(run, marks)[1]))
         with self._lock:
-            self._saved = self._change_run(lambda detector: taught(detector, self.items, self._unsaved(detector)))
-            marks = self._journal.marks
-            self._journal.replace(
-                each.model_copy(update={"is_saved": True}) if self._items_of(each) else each for each in marks
-            )
+            saved = {id(mark): mark.model_copy(update={"is_saved": True}) for mark in marks}
+            self._journal.replace(saved.get(id(mark), mark) for mark in self._journal.marks)
 
-    def _unsaved(self, detector: Detector) -> dict[int, bool]:
-        """A saved verdict is saved again if the run has lost it, but not if a later one has replaced it."""
-        latest, pipeline = self._latest(), detector.pipeline_
-        held = np.full(len(latest), NO_VERDICT)
+    def _compared(self, detector: Detector, marks: list[Mark]) -> tuple[dict[int, bool], dict[int, bool]]:
+        """The verdicts that the detector holds, and those that it lacks.
+
+        For a mark that was saved, its own counts, as an update may have replaced that since. A new fit has none.
+        """
+        latest, pipeline = {item: mark for mark in marks for item in self._items_of(mark)}, detector.pipeline_
+        held = {}
         if ledger := detector.reference_.ledger_:
-            held = ledger.verdicts_on(
-                identities(pipeline, pipeline.prepare([self.items[item].text for item in latest]))
-            )
-        pairs = zip(latest.items(), held, strict=True)
-        return {item: mark.is_anomaly for (item, mark), own in pairs if not mark.is_saved or own == NO_VERDICT}
-
-    def _latest(self) -> dict[int, Mark]:
-        return {item: mark for mark in self._journal.marks for item in self._items_of(mark)}
+            saved = [item for item, mark in latest.items() if mark.is_saved]
+            own = ledger.verdicts_on(identities(pipeline, pipeline.prepare([self.items[item].text for item in saved])))
+            held = {item: each == ANOMALY for item, each in zip(saved, own.tolist(), strict=True) if each != NO_VERDICT}
+        return held, {item: mark.is_anomaly for item, mark in latest.items() if item not in held}
 
     def _marks(self) -> list[Mark]:
         """The journal may also hold marks on texts that the file had earlier."""

@@ -7,7 +7,9 @@ const EXPLAINED_AHEAD = 8;
 
 let posts = Promise.resolve(); // they go one after another, so that an undo meets the verdict before it
 let changes = 0; // a ranking that was asked for before the latest change is out of date
+let unsent = 0;
 let wholeGroup = null;
+let isUndoing = false; // a key must then wait, as the text that it is meant for is not yet back
 let isRanking = false;
 let isExplaining = false;
 
@@ -25,6 +27,10 @@ async function ask(path, body) {
 function tell(message, isProblem = false) {
   byId("notice").textContent = message;
   byId("notice").className = isProblem ? "odd" : "soft";
+}
+
+function complain(error) {
+  tell(`Not done: ${error.message}`, true);
 }
 
 function select(card, scroll = true) {
@@ -49,6 +55,7 @@ async function rank() {
       if (seen === changes) show(answer, first);
     }
   } catch (error) {
+    isUndoing = false;
     tell(error.message, true);
   }
   isRanking = false;
@@ -56,10 +63,12 @@ async function rank() {
 
 function show(answer, first) {
   posts = Promise.resolve();
+  isUndoing = false;
   list.innerHTML = answer.list;
   byId("progress").innerHTML = answer.progress;
   byId("undo").disabled = !answer.can_undo;
-  byId("save").disabled = !answer.unsaved;
+  byId("save").disabled = !answer.can_undo;
+  byId("save").classList.toggle("due", answer.unsaved > 0);
   select(list.querySelector(`[data-item="${first}"]`) ?? cards()[0]);
 }
 
@@ -81,12 +90,13 @@ async function explain() {
 // `then` may give the item to go to.
 function post(path, body, then) {
   changes++;
-  posts = posts.then(() => ask(path, body)).then(then).catch(error => tell(`Not done: ${error.message}`, true));
+  unsent++;
+  posts = posts.then(() => ask(path, body)).finally(() => unsent--).then(then, complain);
   rank();
 }
 
 function mark(element, verdict) {
-  if (!element) return;
+  if (!element || isUndoing) return;
   const section = element.closest("section");
   const items = element === section ? JSON.parse(section.dataset.items) : [Number(element.dataset.item)];
   const marked = cards().filter(card => element.contains(card));
@@ -100,6 +110,7 @@ function mark(element, verdict) {
 }
 
 function undo() {
+  isUndoing = true;
   post("undo", {}, answer => { tell(answer.notice); return answer.item; });
 }
 
@@ -126,16 +137,20 @@ addEventListener("keydown", event => {
   const isChord = event.ctrlKey || event.metaKey || event.altKey;
   if (step && !isChord) move(step);
   else if (event.repeat) return; // a key that is held down must not mark what nobody has read
-  else if (key === "z" || (key === "u" && !isChord)) undo();
+  else if (key === (isChord ? "z" : "u") && !event.shiftKey) undo();
   else if (verdict && !isChord) mark(event.shiftKey ? current()?.closest("section") : current(), verdict);
   else return;
   event.preventDefault();
 });
 
 byId("undo").addEventListener("click", undo);
-byId("save").addEventListener("click", () => {
+byId("save").addEventListener("click", async () => {
   tell("Saving…");
-  post("save", {}, answer => tell(answer.notice));
+  await posts; // later verdicts do not wait for it
+  await ask("save", {}).then(answer => tell(answer.notice), complain);
+  changes++;
+  rank();
 });
+addEventListener("beforeunload", event => { if (unsent) event.preventDefault(); });
 addEventListener("scroll", explain);
 rank();
