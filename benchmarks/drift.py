@@ -1,6 +1,6 @@
 """The drift test beside an MMD test and a domain classifier, on the same vectors and batches.
 
-python benchmarks/drift.py [new|unchanged|growing]
+python benchmarks/drift.py [growing, or a new topic's share, such as 0.04; 0 gives unchanged batches]
 """
 
 import logging
@@ -23,7 +23,7 @@ from tadl.storage import cache
 LEVEL, BATCH, PERMUTATIONS = 0.05, 300, 199
 SIZES = {False: (700, 2000, 200), True: (400, 500, 100)}  # short and long: the reference, later texts, anomalies
 SEEDS, DRAWS = (3, 4, 5), 10  # of the references, other than those that the test was designed on; batches for each
-NEW_SHARES, TOPICS, TOPIC_TEXTS = (0.02, 0.04, 0.08), 5, 60
+TOPICS, TOPIC_TEXTS = 5, 60
 THEN, NOW = 0.02, 0.1  # the shares of a growing topic
 
 
@@ -74,14 +74,14 @@ def is_named(drift, topic, changes):
     return any(np.mean([example[:40] in starts for example in each.examples]) > 0.5 for each in named)
 
 
-def alarms(shares):
+def alarms(share):
     for task, split, topics, random in splits():
         detector = tadl.Detector().fit(split.train)
-        for share, number in ((share, number) for share in shares for number in range(DRAWS)):
+        for number in range(DRAWS):
             batch = mixed(split.normal, topics[number % len(topics)], share, random)
             row = {"tadl": detector.drift(batch).drifted}
             row |= {test.__name__: test(split.train, batch, random) <= LEVEL for test in (mmd, domain_classifier)}
-            yield {"task": task.name, "share": share} | row
+            yield {"task": task.name} | row
 
 
 def growing():
@@ -93,15 +93,14 @@ def growing():
                 drift = detector.drift(mixed(split.normal, topic[known:], NOW, random))
                 row = {"drifted": drift.drifted, "named": is_named(drift, topic, ("new", "growing"))}
                 row |= {"as growing": is_named(drift, topic, ("growing",))}
-                yield {"task": task.name, "share": NOW} | row
+                yield {"task": task.name} | row
 
 
 if __name__ == "__main__":
     log.setLevel(logging.WARNING)
-    measures = {"new": lambda: alarms(NEW_SHARES), "unchanged": lambda: alarms([0]), "growing": growing}
-    for name in sys.argv[1:] or measures:
+    for name in sys.argv[1:] or ["0", "0.04", "0.08", "growing"]:
         with cache.in_use():
-            results = pd.DataFrame(measures[name]())
-        by_task = results.pivot_table(index="task", columns="share", sort=False)
-        by_task.loc[f"mean, of {len(results)} batches"] = by_task.mean()
+            results = pd.DataFrame(growing() if name == "growing" else alarms(float(name)))
+        by_task = results.groupby("task", sort=False).mean()
+        by_task.loc[f"mean, of {len(results)} batches"] = results.drop(columns="task").mean()
         print(name, (100 * by_task).to_markdown(floatfmt=".1f"), sep="\n", flush=True)

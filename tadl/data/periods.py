@@ -19,7 +19,8 @@ PERIODS = {
     "month": ("M", "%Y-%m"),
     "quarter": ("Q", "%Y-%m"),
 }
-UNITS = {10: "s", 13: "ms", 16: "us", 19: "ns"}  # of a Unix time, by its digits
+# By the digits of a number, its unit and origin: the days of a spreadsheet, or a Unix time.
+COUNTS = {5: ("D", "1899-12-30"), 10: ("s", "unix"), 13: ("ms", "unix"), 16: ("us", "unix"), 19: ("ns", "unix")}
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})[./-]\d{2}"
 _NO_TIME = r"-*|n/?a|nat|null|none|0000-00-00.*"
 _APACHE_COLON = r"(?<=[a-z]/\d{4}):"  # before the hour
@@ -43,8 +44,9 @@ def periods_of(cells: list[Any], every: Every, day_first: bool | None, path: Pat
 def _times(spelt: pd.Series, day_first: bool | None, path: Path) -> pd.Series:
     """A time with a zone is taken in UTC."""
     digits = spelt.str.extract(r"^(\d+)(?:\.\d+)?$")[0].str.len()
-    if digits.nunique(dropna=False) == 1 and digits.iloc[0] in UNITS:
-        return pd.to_datetime(spelt.astype(float), unit=UNITS[digits.iloc[0]], utc=True)
+    if digits.nunique(dropna=False) == 1 and digits.iloc[0] in COUNTS:
+        unit, origin = COUNTS[digits.iloc[0]]
+        return pd.to_datetime(spelt.astype(float), unit=unit, origin=origin, utc=True)
     times = pd.to_datetime(spelt, format="ISO8601", utc=True, errors="coerce")
     others = spelt[times.isna() & spelt.str.contains(_YEAR)]  # without a year, one would be made up
     others = others.str.replace(_APACHE_COLON, " ", regex=True)

@@ -14,7 +14,7 @@ from tadl.drift.pool import Pool
 CROWD = 8  # the most crowded texts, whose mean counts. A dozen new ones would drown in the mean of all
 TAIL = 0.02  # the share of the highest scores that count about alike. Below it, one counts as 1 over its rank
 CENTRES, REGION_SHARES, EDGE = 400, (0.025, 0.05, 0.15), 0.2  # regions hold these shares of the pool, and fade out
-LOPSIDED_ALONE = 6  # how much smaller its p-value must be, to count without the other two
+WEIGHTS = np.array([1, 1, 0.25])  # of the three statistics
 FIRST_DEALS, UNREMARKABLE = 99, 0.2  # random deals that settle a p-value above that
 DEALS_BELOW_LEVEL, MOST_DEALS, DEALS_AT_ONCE = 40, 50_000, 500
 TIE = 1e-4  # relative. In single precision, one deal gives slightly different sums in two products
@@ -43,15 +43,17 @@ class PermutationTest:
         return unit_length(self.near.averaging[rows] @ (self.pool.directions * is_new))
 
     def _dealt(self, deals: int) -> float:
-        """The statistics are joined by the product of their p-values (Fisher 1932), within each deal."""
+        """The statistics are joined by the harmonic mean of their p-values (Wilson 2019), within each deal.
+
+        Their product would raise too many alarms: a true crowd has high scores, and a dealt one does not.
+        """
         is_new = self.pool.is_new
         statistics = [self._statistics(is_new[:, None])]
         for part in chunks(deals, DEALS_AT_ONCE):
             sides = self.random.permuted(np.tile(is_new, (len(range(deals)[part]), 1)), axis=1)
             statistics.append(self._statistics(np.ascontiguousarray(sides.T)))
-        crowded, odd, lopsided = map(_share_as_high, np.hstack(statistics))
-        joined = np.minimum(_share_as_high(-crowded * odd), LOPSIDED_ALONE * lopsided)
-        return float(_share_as_high(-joined)[0])
+        joined = WEIGHTS @ (1 / np.array([*map(_share_as_high, np.hstack(statistics))]))
+        return float(_share_as_high(joined)[0])
 
     def _statistics(self, sides: np.ndarray) -> np.ndarray:
         """A row a statistic, and a column a deal."""

@@ -1,5 +1,6 @@
 """What has changed, in words: the regions that the scan finds, one after another, each without those before it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from tadl.drift.pool import Pool
 from tadl.drift.shares import Region, most_changed
 from tadl.grouping import names
 from tadl.messages import excerpt
+from tadl.text.words import words
 
 MOST_TOPICS, MOST_REGIONS = 10, 20
 # The p-value of the first region, which needs less as drift is known, and that of a further one among all its rivals.
@@ -21,6 +23,7 @@ LEAST_PART = 6  # texts: on each side, for a topic to be named, and in each part
 MOST_SPLIT = 200  # texts that show where to split it
 NEW_BELOW, NEW_RATIO = 0.006, 5  # a new topic's share of the normal texts, at most, and its least growth
 WORDS, EXAMPLES, EXAMPLE_CHARACTERS = 5, 3, 300
+LEAST_HELD = 0.12  # the share of a topic's texts that must hold one of its words
 NAMING_TEXTS, BACKGROUND_GROUPS = 20, 10  # of a topic, and as many groups of other texts that its words must be rare in
 
 
@@ -41,7 +44,7 @@ class Topic:
     examples: list[str]
 
     def __str__(self) -> str:
-        return f"{self.change} ({self.share_then:.1%} to {self.share_now:.1%}): {', '.join(self.words) or 'no words'}"
+        return f"{self.change} ({self.share_then:.1%} to {self.share_now:.1%}): {', '.join(self.words) or 'no common words'}"
 
 
 def topics_of(pool: Pool, centres: np.ndarray, seed: int) -> list[Topic]:
@@ -108,8 +111,8 @@ def _described(pool: Pool, rows: np.ndarray, rest: np.ndarray, seed: int) -> Top
     texts = [text for each in (side, 1 - side) for row in rows if (text := pool.texts[row][each])][:NAMING_TEXTS]
     others = [max(pool.texts[row]) for row in rest[sample_rows(len(rest), NAMING_TEXTS * BACKGROUND_GROUPS, seed)]]
     background = [group for start in range(BACKGROUND_GROUPS) if (group := others[start::BACKGROUND_GROUPS])]
-    words = names([texts, *background], WORDS)[0].split(", ") if texts else []
+    telling = names([texts, *background], WORDS)[0].split(", ") if texts else []
+    holders = Counter(word for text in texts for word in set(words(text)))
+    shared = [word for word in telling if holders[word] >= max(1, LEAST_HELD * len(texts))]  # assorted texts have none
     examples = [excerpt(text, EXAMPLE_CHARACTERS) for text in texts[:EXAMPLES]]
-    return Topic(
-        "shrinking" if not side else "new" if is_new else "growing", then, now, [*filter(None, words)], examples
-    )
+    return Topic("shrinking" if not side else "new" if is_new else "growing", then, now, shared, examples)
