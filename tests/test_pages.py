@@ -59,7 +59,7 @@ def reviewing():
     command = [sys.executable, "-m", "tadl", "review", "run=run", "data=a.csv", "port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield int(next(found[1] for line in process.stdout if (found := re.search(r":(\d+)/", line))))
+            yield int(next(found[1] for line in process.stdout if (found := re.search(r"127.0.0.1:(\d+)", line))))
         finally:
             process.kill()
 

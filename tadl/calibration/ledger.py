@@ -43,11 +43,19 @@ class Ledger(Component):
     fitted_lines_: np.ndarray  # the keys that the fit itself singled out
 
     @classmethod
-    def of(cls, keys: np.ndarray, verdicts: np.ndarray, lines: np.ndarray, evidence: Evidence | None) -> Self:
+    def of(
+        cls,
+        keys: np.ndarray,
+        verdicts: np.ndarray,
+        lines: np.ndarray,
+        evidence: Evidence | None,
+        fitted_lines: np.ndarray,
+    ) -> Self:
         """Of one update."""
         ledger = cls()
         ledger.keys_, ledger.verdicts_, ledger.updates_ = keys, verdicts, np.ones(len(keys), np.int64)
         ledger.lines_, ledger.evidence_ = lines, evidence.saved() if evidence else None
+        ledger.fitted_lines_ = fitted_lines
         return ledger
 
     @property

@@ -55,11 +55,8 @@ def updated(scorer: Scorer, normal: Any, anomalies: Any, rate: float, seed: int)
         return scorer
     evidence = Evidence.read(pipeline, select(documents, rows)) if learns_from_verdicts(pipeline) else None
     if not evidence and not pipeline.is_log:
-        log.info(
-            "The verdicts hold for these texts alone. Others learn from them only on a pretrained encoder's vectors."
-        )
-    ledger = Ledger.of(keys[rows], verdicts[rows], lines[rows], evidence)
-    ledger.fitted_lines_ = pipeline.preparer_.singled_out_
+        log.info("This detector only remembers its verdicts. Learning from them needs a pretrained encoder's vectors.")
+    ledger = Ledger.of(keys[rows], verdicts[rows], lines[rows], evidence, pipeline.preparer_.singled_out_)
     return relearnt(_with_ledger(scorer, earlier.followed_by(ledger) if earlier else ledger), rate, seed)
 
 
@@ -82,10 +79,8 @@ def relearnt(scorer: Scorer, rate: float, seed: int) -> Scorer:
 def _with_ledger(scorer: Scorer, ledger: Ledger | None) -> Scorer:
     reference = copy.copy(scorer.reference)
     reference.ledger_ = ledger
-    pipeline = (
-        _singling_out(scorer.pipeline, np.append(ledger.fitted_lines_, ledger.lines_)) if ledger else scorer.pipeline
-    )
-    return replace(scorer, pipeline=pipeline, reference=reference)
+    lines = np.append(ledger.fitted_lines_, ledger.lines_) if ledger else scorer.pipeline.preparer_.singled_out_
+    return replace(scorer, pipeline=_singling_out(scorer.pipeline, lines), reference=reference)
 
 
 def _singling_out(pipeline: Pipeline, lines: np.ndarray) -> Pipeline:

@@ -1,6 +1,6 @@
 """Whether a batch is like the normal texts. Three tests share the level, so their smallest p-value is scaled up.
 
-permutation.py has the most sensitive. The other two are exact however small the p-value, and count every copy of a
+permutation.py has the most sensitive. The other two are exact however small the p-value, and see a flood of one
 text: the scan in shares.py, and `_too_many_flags`, which needs nothing but scores.
 """
 

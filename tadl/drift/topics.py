@@ -44,7 +44,8 @@ class Topic:
     examples: list[str]
 
     def __str__(self) -> str:
-        return f"{self.change} ({self.share_then:.1%} to {self.share_now:.1%}): {', '.join(self.words) or 'no common words'}"
+        name = ", ".join(self.words) or "no common words"
+        return f"{self.change} ({self.share_then:.1%} to {self.share_now:.1%}): {name}"
 
 
 def topics_of(pool: Pool, centres: np.ndarray, seed: int) -> list[Topic]:
