@@ -22,7 +22,9 @@ from tadl.storage import cache
 
 LEVEL = 0.05
 MOST_TEXTS = 2000  # of a batch. A larger one is sampled, as the time grows with their square
-PERMUTATION, SHARES, FLAGS = 0.8, 0.1, 0.1  # the tests' parts of the level
+# The tests' parts of the level. The rest is a margin: left-out scores are only nearly like fresh ones, and the chance
+# of one reference is in every batch that it is compared with.
+PERMUTATION, SHARES, FLAGS = 0.6, 0.05, 0.05
 ODD_SHARES = np.array([0.02, 0.05, 0.2])  # of all the scores, the highest, among which the batch's are counted
 
 
