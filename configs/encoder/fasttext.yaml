@@ -4,4 +4,5 @@ _target_: tadl.encoders.fasttext.FastText
 model: cbow  # or skipgram
 epochs: 50
 lr: 0.025
-threads: 1   # more are faster, but give different vectors each time
+noise_power: 0.75  # negatives are drawn by their counts to this power: gensim's. The official package has 0.5
+threads: null      # null: all cores. 1, or trainer.deterministic=true, gives the same vectors each time

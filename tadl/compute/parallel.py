@@ -21,8 +21,8 @@ def cores() -> int:
     return min(allowed, MOST_THREADS, int(asked) if asked.isdigit() and int(asked) else allowed)
 
 
-def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """The caller works too, so a small call never waits behind a large one."""
+def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item], most: int | None = None) -> list[Result]:
+    """The caller works too, so a small call never waits behind a large one. `most` limits the threads."""
     if len(items) == 1:
         return [function(items[0])]
     pending = deque(enumerate(items))
@@ -35,7 +35,7 @@ def map_on_cores(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         finally:
             pending.clear()  # after an error or Ctrl-C, the others stop too
 
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(cores(), len(pending)) - 1)]
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(cores(), most or cores(), len(pending)) - 1)]
     work()
     for helper in helpers:
         if not helper.cancel():

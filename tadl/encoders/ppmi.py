@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from tadl.component import Context
 from tadl.encoders.word_vectors import LearntVectors
 from tadl.storage import code
 from tadl.storage.cache import cached_table
@@ -15,7 +16,7 @@ from tadl.storage.cache import cached_table
 class PPMI(LearntVectors):
     """PPMI word vectors, learnt on the training text. It has the settings of `LearntVectors`."""
 
-    def train(self, documents: list[list[str]], window: int, seed: int) -> None:
+    def train(self, documents: list[list[str]], window: int, context: Context) -> None:
         rank = min(self.dimensions, len(self.words_))
 
         def vectors() -> np.ndarray:

@@ -84,7 +84,7 @@ class LearntVectors(WordVectors):
     min_count: Count
     window: Count | None
 
-    def train(self, documents: list[list[str]], window: int, seed: int) -> None:
+    def train(self, documents: list[list[str]], window: int, context: Context) -> None:
         raise NotImplementedError
 
     def learn(self, texts: list[str], context: Context) -> None:
@@ -94,4 +94,4 @@ class LearntVectors(WordVectors):
         if len(self.words_) < 2:
             raise TadlError(f"Too few words occur {self.min_count} times. Add texts, or lower encoder.min_count.")
         median_length = int(np.median([len(document) for document in documents]))
-        self.train(documents, self.window or max(1, median_length), context.seed)
+        self.train(documents, self.window or max(1, median_length), context)
