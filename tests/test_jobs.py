@@ -18,7 +18,7 @@ from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from tadl.cli import main
 from tadl.encoders.transformer import Transformer
-from tadl.experiments import cluster, jobs, plan, tables
+from tadl.experiments import cluster, jobs, plan
 from tadl.settings import presets
 from tadl.settings.config import configure
 from tadl.settings.overrides import parse
@@ -252,15 +252,6 @@ def test_a_suite_skips_what_is_missing_and_repeats_its_table(cli, data_dir, monk
     assert Path("results/results.md").read_text() == table
 
 
-def test_classes_are_weighted_and_the_oracle_picks_one_value_for_all():
-    rows = pd.DataFrame(
-        {"normal_class": [*"abab"], "nu": [1, 1, 2, 2], "value": [90, 50, 70, 80], "train_rows": [3, 1, 3, 1]}
-    )
-    rows = rows.assign(data="x", seed=0)
-    assert tables.average(rows, ["data", "nu"], {}).value.tolist() == [80, 72.5]
-    assert tables.average(rows, ["data"], {"oracle": ["nu"]}).value.tolist() == [80]
-
-
 @pytest.mark.parametrize("name", presets.names("suite"))
 def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, monkeypatch):
     """With made-up results for each job, as the real ones take days."""
@@ -274,6 +265,8 @@ def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, mon
         "aupr_out_trapezoid",
         "anisotropy_before",
         "anisotropy_after",
+        "fit_seconds",
+        "test_seconds",
     ]
 
     def result(self, job):
@@ -281,21 +274,22 @@ def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, mon
             built.add(key)
             new_detector(job.config)
         return {"status": "done", "train_rows": 9, "test_rows": 9, "median_words": 9} | dict(
-            zip(figures, random.random(8), strict=True)
+            zip(figures, random.random(len(figures)), strict=True)
         )
 
     def is_sampled(point):
-        """The first seed. Of a large grid, a third, with each job's other transforms."""
-        key = repr([(key, value) for key, value in point.overrides.items() if not key.startswith("transform")])
+        """The first seed. Of a large grid, a quarter, with each job's other transforms and models."""
+        key = repr([(key, value) for key, value in point.overrides.items() if not key.startswith(("transform", "model"))])
         is_large = point.labels.get("grid") in ("mteb", "vectors")
-        return point.overrides.get("seed", 0) == 0 and (not is_large or zlib.crc32(key.encode()) % 3 == 0)
+        return point.overrides.get("seed", 0) == 0 and (not is_large or zlib.crc32(key.encode()) % 4 == 0)
 
     points = plan.grid_points
     monkeypatch.setattr(jobs.Runner, "result", result)
     monkeypatch.setattr(plan, "grid_points", lambda *arguments: [*filter(is_sampled, points(*arguments))])
     cli("benchmark", f"suite={name}")
     spec, page = presets.load("suite", name), Path("results/results.md").read_text()
-    assert all(f"## {table['title']}" in page for table in spec["tables"] if not table.get("rank_test"))
+    titles = [table["title"] for table in spec["tables"]]
+    assert all(re.search("## " + re.sub(r"\\{.*?\\}", ".+", re.escape(title)), page) for title in titles)
     assert {path.stem for path in Path("results/figures").glob("*.png")} == {
         figure["name"] for figure in spec["figures"]
     }

@@ -14,6 +14,7 @@ Run a suite of jobs, and write its tables and figures.
   add=       More models, encoders or transforms for the tables: names, your own module.Class, or YAML files.
              A setting of theirs, such as model.k=3, is set for them alone.
   data=      Some of the suite's data sets, or else a labelled file or data set of your own to run it on.
+  dry_run=   true: only count the selected jobs, and those of them that have yet to run.
   launcher=  local or ray.
 
 A key that the suite varies, such as method, seed, family or language, selects among its jobs. Any other key of

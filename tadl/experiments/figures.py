@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from tadl.workflows.plotting import COLOURS, picture
 
-Spec = dict[str, Any]  # x, and optionally hue and panel, name columns; label names the value
+Spec = dict[str, Any]  # x, and optionally hue and panel, name columns; label names the value, and names any key
 Palette = dict[str, str]  # a colour for each hue, the same in every panel
 MARKERS = "osD^v"  # tell the lines apart in black and white
 MOST_TICKS = 15  # swept values that each get a tick
@@ -20,13 +20,15 @@ LEVEL_LABELS = 45  # characters of all the labels along an axis, beyond which th
 
 
 def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
-    rows = rows.assign(**{role: rows[spec[role]] if spec.get(role) else "" for role in ("x", "hue", "panel")})
+    names = spec.get("names", {})
+    rows = rows.assign(**{role: _labels(rows, spec.get(role), names) for role in ("x", "hue", "panel")})
     rows = rows.assign(hue=rows.hue.map(str)).reset_index(drop=True)
+    spec = spec | {"x": names.get(spec["x"], spec["x"])}
     panels, palette = list(rows.groupby("panel", sort=False)), dict(zip(rows.hue.unique(), cycle(COLOURS)))
     across = min(len(panels), 4 if kind == "radar" else 2)
     down = math.ceil(len(panels) / across)
     width, height = _panel_size(kind, rows.x.nunique(), len(palette))
-    with picture(path, across * width + 1.4, down * height, also=".pdf") as figure:
+    with picture(path, across * width + 0.4, down * height + 0.2 * math.ceil(len(palette) / 3), also=".pdf") as figure:
         for number, (title, part) in enumerate(panels, 1):
             shared = figure.axes[0] if figure.axes and kind == "box" else None
             axes = figure.add_subplot(down, across, number, polar=kind == "radar", sharey=shared)
@@ -34,7 +36,15 @@ def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
             axes.set_title(str(title), pad=16 if kind == "radar" else 6)
         if kind != "heat" and list(palette) != [""]:
             handles = [Patch(color=colour, label=hue) for hue, colour in palette.items()]
-            figure.legend(handles=handles, loc="outside right upper")
+            figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 3 * across))
+        if kind == "line" and rows.duplicated(["x", "hue", "panel"]).any():
+            figure.suptitle("Points are means over seeds, and bars reach one standard deviation each way.", fontsize=8)
+
+
+def _labels(rows: pd.DataFrame, keys: str | list[str] | None, names: dict[Any, str]) -> Any:
+    if isinstance(keys, list):
+        return rows[keys].map(lambda value: str(names.get(value, value))).agg(", ".join, axis=1)
+    return rows[keys].map(lambda value: names.get(value, value)) if keys else ""
 
 
 def _panel_size(kind: str, columns: int, hues: int) -> tuple[float, float]:

@@ -7,7 +7,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +19,49 @@ from tadl.experiments import cluster
 from tadl.experiments.cluster import Result
 from tadl.messages import TadlError, Unavailable, excerpt, log, unknown
 from tadl.settings.config import Config, configure, input_paths
-from tadl.settings.overrides import Overrides
+from tadl.settings.overrides import GROUPS, Overrides
 from tadl.storage.atomic import atomic_file, require_distinct
+from tadl.storage.hashes import digest
 from tadl.storage.names import default_name
 from tadl.storage.reuse import reusing_fits
 from tadl.storage.runs import is_run
 from tadl.workflows.identity import identity
 from tadl.workflows.training import train
 
+NOT_RUN = {"status": "not run"}
 
-@dataclass
+
+@dataclass(eq=False)
 class Job:
+    """A suite has tens of thousands, so only those that are needed are configured."""
+
     overrides: Overrides
     labels: dict[str, Any] = field(default_factory=dict)  # extra columns of results.csv
 
-    def __post_init__(self) -> None:
-        self.config = configure(self.overrides)
-        self.id = identity(self.config)
+    @cached_property
+    def config(self) -> Config:
+        return configure(self.overrides)
+
+    @cached_property
+    def id(self) -> str:
+        return identity(self.config)
+
+    @cached_property
+    def key(self) -> str:
+        """Quick to work out, unlike the id, but blind to the presets, the files and the code."""
+        return digest(self.overrides)[:12]
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        data, given = self.config["data"], {key.lstrip("+"): value for key, value in self.overrides.items()}
-        described = {"family": data.get("family"), "language": data.get("language"), "seed": self.config["seed"]}
-        return {"job": self.id} | self.config["names"] | described | given | self.labels
+        given = {key.lstrip("+"): value for key, value in self.overrides.items()}
+        chosen = json.dumps({key: given[key] for key in (*GROUPS, "data.family", "data.language") if key in given})
+        return _described(chosen, Path.cwd()) | given | self.labels
+
+
+@lru_cache(maxsize=1024)
+def _described(chosen: str, _folder: Path) -> dict[str, Any]:
+    config = configure(json.loads(chosen))
+    return config["names"] | {key: config["data"].get(key) for key in ("family", "language")} | {"seed": config["seed"]}
 
 
 class Runner:
@@ -54,17 +75,17 @@ class Runner:
         self.out, self.save_runs = out, save_runs
 
     def result(self, job: Job) -> Result:
-        path = self.out / "jobs" / f"{job.id}.json"
-        with suppress(FileNotFoundError, ValueError, TypeError, KeyError):  # a damaged result is none
-            if (result := json.loads(path.read_bytes()))["status"]:
-                return result
-        return {"status": "not run"}
+        return _read(self.out / "jobs" / f"{job.id}.json")
 
-    def run(self, jobs: list[Job]) -> None:
+    def count(self, jobs: list[Job]) -> list[Job]:
+        """Says how many there are, and returns those that have yet to run."""
         distinct = {job.id: job for job in jobs}
         todo = [job for job in distinct.values() if self.result(job)["status"] != "done"]
         log.info(f"{len(distinct):,} jobs: {len(distinct) - len(todo):,} done before, {len(todo):,} to run.")
-        if not todo:
+        return todo
+
+    def run(self, jobs: list[Job]) -> None:
+        if not (todo := self.count(jobs)):
             return
         launchers = {"local": self._locally, "ray": self._on_ray}
         if (launcher := todo[0].config["launcher"]) not in launchers:
@@ -73,17 +94,21 @@ class Runner:
         varied = [key for key in keys if len({str(job.overrides.get(key)) for job in jobs}) > 1]
         for number, (job, result) in enumerate(launchers[launcher](todo), 1):
             with atomic_file(self.out / "jobs" / f"{job.id}.json") as draft:
-                draft.write_text(json.dumps(result), encoding="utf-8")
+                draft.write_text(json.dumps(result | {"key": job.key}), encoding="utf-8")
             settings = " ".join(f"{key}={job.overrides[key]}" for key in varied if key in job.overrides)
             log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140) or job.id}: {excerpt(_outcome(result), 200)}")
 
-    def write_results(self, jobs: list[Job]) -> pd.DataFrame:
-        """Writes results.csv, a row a job."""
-        rows = [job.columns | self.result(job) for job in jobs]
-        columns = list({key: None for row in rows for key in row})
+    def write_results(self, jobs: list[Job], selected: list[Job]) -> pd.DataFrame:
+        """Writes results.csv, a row a job. One that was neither selected nor ever run here has no id."""
+        tried = {_read(path).get("key") for path in (self.out / "jobs").glob("*.json")} | {job.key for job in selected}
+        rows = [
+            {"job": job.id} | job.columns | self.result(job) if job.key in tried else job.columns | NOT_RUN
+            for job in jobs
+        ]
+        columns = [key for key in dict.fromkeys(chain(["job"], *rows)) if key != "key"]
         with atomic_file(self.out / "results.csv") as draft:
             write_rows(draft, columns, ([row.get(key) for key in columns] for row in rows))
-        return pd.DataFrame([{key: _hashable(value) for key, value in row.items()} for row in rows])
+        return pd.DataFrame([{key: _hashable(value) for key, value in row.items()} for row in rows], columns=columns)
 
     def _placed(self, job: Job) -> Config:
         return job.config | {"out": str(self.out.absolute() / "jobs" / job.id)}
@@ -104,6 +129,13 @@ class Runner:
         return ((jobs[place], result) for place, result in finished)
 
 
+def _read(path: Path) -> Result:
+    with suppress(FileNotFoundError, ValueError, TypeError, KeyError):  # a damaged result is none
+        if (result := json.loads(path.read_bytes()))["status"]:
+            return result
+    return NOT_RUN
+
+
 def _outcome(result: Result) -> str:
     return f"test AUROC {result['auroc']:.4f}" if "auroc" in result else f"{result['status']} {result.get('error', '')}"
 
@@ -121,8 +153,9 @@ def run_job(config: Config, save: bool) -> Result:
     level = log.level
     log.setLevel(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"), reusing_fits():
-            return {"status": "done"} | train(config, save) | ({"run": config["out"]} if save else {})
+        with warnings.catch_warnings(action="ignore"), reusing_fits() as saved_seconds:
+            result: Result = {"status": "done"} | train(config, save) | ({"run": config["out"]} if save else {})
+            return result | {"fit_seconds": round(result["fit_seconds"] + sum(saved_seconds), 2)}
     except TadlError as error:
         return {"status": "skipped" if isinstance(error, Unavailable) else "failed", "error": str(error)}
     except Exception as error:

@@ -1,12 +1,14 @@
 """The jobs of a suite: its grids, as the user's choices select among them, add to them and change them."""
 
+import re
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tadl.data.splits import class_names
 from tadl.experiments.jobs import Job
-from tadl.messages import TadlError, log, unknown
+from tadl.experiments.selection import select
+from tadl.messages import TadlError, log
 from tadl.settings import parts
 from tadl.settings.config import Config, configure
 from tadl.settings.overrides import Overrides, grid
@@ -14,6 +16,10 @@ from tadl.settings.overrides import Overrides, grid
 Choices = dict[str, list[Any]]
 LABELS = ("grid", "task", "method")  # axes that only name their jobs, even when they hold one value
 EACH = "each"  # stands for all of a data set's languages or classes
+_KEEPS_THE_EXPERIMENT = re.compile(
+    r"launcher|logger|keep_text|(ray|wandb)\..*|trainer\.(accelerator|devices|deterministic|enable_.*)"
+    r"|data\.path|encoder\.threads"
+)
 
 
 class Point(NamedTuple):
@@ -47,24 +53,15 @@ def plan(suite: Config, choices: Choices) -> Plan:
         of_data = {key: choices.pop(key) for key in list(choices) if _is_of_data(key)}
         portable = [entry for entry in suite["grids"] if not entry.get("specific")]
         points = _on_own_data(_points(portable, base, added), base, of_data)
-    points = [Point(each, point.labels) for point in points for each in _expand_each(point.overrides)]
+    points = _expanded(points)
 
     axes = {key for point in points for key in (*point.overrides, *point.labels)} - base.keys()
     wanted = {key: [*map(str, choices.pop(key))] for key in {*axes, "family", "language"} & choices.keys()}
-    always_wanted = {each.name for each in added} | {each.label for each in added}
     jobs = [Job(*point) for point in points]
-    _require_known(wanted, jobs, always_wanted)
-
-    def is_selected(job: Job) -> bool:
-        return all(str(job.columns.get(key)) in {*values, *always_wanted} for key, values in wanted.items())
-
+    selected = select(jobs, wanted, {each.name for each in added} | {each.label for each in added})
     if choices:
-        jobs = [_with_setting(job, setting, is_selected(job)) for job in jobs for setting in grid(choices)]
-    selected = [job for job in jobs if is_selected(job)]
-    if not selected:
-        raise TadlError(
-            f"No job of this suite has all of those values of {' and '.join(wanted)}. Select by fewer keys."
-        )
+        variants = {job: [_with_setting(job, setting) for setting in grid(choices)] for job in jobs}
+        jobs, selected = ([each for job in some for each in variants[job]] for some in (jobs, selected))
     return Plan(jobs, selected, own_data)
 
 
@@ -116,15 +113,23 @@ def grid_points(entry: Config, base: Overrides, added: list[Added]) -> list[Poin
             axes[key] = [*others, Point(each.overrides, {key: each.label})]
     points = [_joined([Point(base, {}), *along_axes]) for along_axes in product(*axes.values())]
     for each in added:
-        points = [_suited_to(each, point) if each.label in point.labels.values() else point for point in points]
+        suited = (_suited_to(each, point) if each.label in point.labels.values() else point for point in points)
+        points = list({repr(point): point for point in suited if point}.values())
     return points
 
 
-def _suited_to(added: Added, point: Point) -> Point:
+def _suited_to(added: Added, point: Point) -> Point | None:
     """Without what the grid sets for its own parts and this one lacks, such as encoder.truncate."""
+    reads = parts.class_of(added.preset).reads if added.role == "model" else "vectors"
+    if reads != "vectors" and point.overrides.get("transform", "none") != "none":
+        return None
+    unused = ("encoder", "transform") if reads == "texts" else ()
     of_role = [key for key in point.overrides if key.startswith(f"{added.role}.")]
     lacking = {key for key in of_role if not _is_setting_of(added.role, added.preset, key)}
-    return Point({key: value for key, value in point.overrides.items() if key not in lacking}, point.labels)
+    kept = {
+        key: value for key, value in point.overrides.items() if key not in lacking and key.split(".")[0] not in unused
+    }
+    return Point(kept, point.labels | {"added": added.label})
 
 
 def _axis(key: str, values: Any) -> list[Point]:
@@ -171,6 +176,17 @@ def _on_own_data(points: list[Point], base: Overrides, of_data: Choices) -> list
     return [_joined([method, task]) for task in labelled for method in methods.values()]
 
 
+def _expanded(points: list[Point]) -> list[Point]:
+    """A point for each language and class that `each` stands for. A data set is asked for those only once."""
+    expanded, tasks = [], dict[str, list[Overrides]]()
+    for overrides, labels in points:
+        of_data = {key: value for key, value in overrides.items() if _is_of_data(key)}
+        if repr(of_data) not in tasks:
+            tasks[repr(of_data)] = _expand_each(of_data)
+        expanded += [Point(overrides | task, labels) for task in tasks[repr(of_data)]]
+    return expanded
+
+
 def _expand_each(overrides: Overrides) -> list[Overrides]:
     key = next((key for key in ("data.language", "normal_class") if overrides.get(key) == EACH), None)
     if key is None:
@@ -183,21 +199,9 @@ def _expand_each(overrides: Overrides) -> list[Overrides]:
     return [each for value in values for each in _expand_each(overrides | {key: value})]
 
 
-def _require_known(wanted: dict[str, list[str]], jobs: list[Job], added: set[str]) -> None:
-    for key, values in wanted.items():
-        known = dict.fromkeys(str(job.columns[key]) for job in jobs if job.columns.get(key) is not None)
-        for value in set(values) - known.keys() - added:
-            raise TadlError(f"{unknown(f'{key} in this suite', value, known)} add= adds a model, encoder or transform.")
-
-
-def _with_setting(job: Job, setting: Overrides, selected: bool) -> Job:
-    """A setting such as encoder.epochs need only suit the jobs that will run."""
-    try:
-        return Job(job.overrides | setting, job.labels)
-    except TadlError:
-        if selected:
-            raise
-        return job
+def _with_setting(job: Job, setting: Overrides) -> Job:
+    changes = " ".join(f"{key}={value}" for key, value in setting.items() if not _KEEPS_THE_EXPERIMENT.fullmatch(key))
+    return Job(job.overrides | setting, job.labels | ({"changed": changes} if changes else {}))
 
 
 def _as_list(values: Any) -> list[Any]:

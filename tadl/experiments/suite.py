@@ -6,8 +6,10 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from tadl.experiments import figures, tables
-from tadl.experiments.jobs import Runner, output_folder
+from tadl.component import checked
+from tadl.experiments import averaging, comparison, critical_difference, figures, tables
+from tadl.experiments.formats import Table
+from tadl.experiments.jobs import Job, Runner, output_folder
 from tadl.experiments.plan import Choices, plan
 from tadl.messages import TadlError, excerpt, log
 from tadl.settings import presets
@@ -20,18 +22,31 @@ _OF_THE_SUITES_DATA = ("data", "task", "family", "language", "normal_class")
 
 def run_suite(choices: Choices) -> None:
     name, out = choices.pop("suite", ["quick"])[0], choices.pop("out", [None])[0]
+    is_dry = checked("dry_run", choices.pop("dry_run", [False])[0], bool)
     suite = _load(name)
     jobs, selected, own_data = plan(suite, choices)
     source = name if name in presets.names("suite") else Path(name).resolve()
     if own_data:
         suite = _for_own_data(suite, own_data)
     with output_folder(out, "results", [source, *(Path(data).resolve() for data in own_data)]) as folder:
-        runner = Runner(folder, jobs, save_runs=False)
+        runner = Runner(folder, selected, save_runs=False)
+        if is_dry:
+            log.info(_counts(selected, runner.count(selected)))
+            return
         try:
             runner.run(selected)
         finally:
-            results = runner.write_results(jobs)
+            results = runner.write_results(jobs, selected)
         _publish(Path(name).stem, suite, results, folder)
+
+
+def _counts(selected: list[Job], todo: list[Job]) -> str:
+    pending = {job.id for job in todo}
+    jobs = pd.DataFrame([job.columns | {"jobs": 1, "to run": job.id in pending} for job in selected])
+    counts = jobs.groupby([key for key in ("grid", "data") if key in jobs], sort=False, dropna=False)[
+        ["jobs", "to run"]
+    ]
+    return counts.sum().reset_index().to_markdown(index=False)
 
 
 def _load(name: str) -> Config:
@@ -63,13 +78,13 @@ def _for_own_data(suite: Config, own_data: list[str]) -> Config:
 
 
 def _publish(name: str, suite: Config, results: pd.DataFrame, out: Path) -> None:
-    for column, parts in suite.get("joined", {}).items():  # one label for jobs of grids with different axes
-        labels = results.reindex(columns=parts).to_numpy()
-        results[column] = [" ".join(label for label in row if isinstance(label, str)) for row in labels]
-    jobs = results.drop_duplicates("job")
+    for column, labels in suite.get("labels", {}).items():  # for jobs of grids with different axes
+        cases = [(averaging.matches(results, where), label) for label, where in labels.items()]
+        results[column] = pd.Series(None, results.index, object).case_when(cases)
+    jobs = results[results.job.isna() | ~results.job.duplicated()]
     summary = [suite.get("description", ""), *_summary(jobs)]
-    built = [table for spec in suite.get("tables", []) if (table := tables.build(results, spec))] + _problems(jobs)
-    images = _draw_figures(suite.get("figures", []), results, out / "figures")
+    built = [table for spec in _specs(suite, "tables") for table in tables.build(results, spec)] + _problems(jobs)
+    images = _draw_figures(_specs(suite, "figures"), results, out / "figures")
 
     markdown = "\n".join([f"# {name}\n", *(f"{line}\n" for line in summary), *(table.markdown() for table in built)])
     pages = {
@@ -85,29 +100,46 @@ def _publish(name: str, suite: Config, results: pd.DataFrame, out: Path) -> None
         raise TadlError("No job finished. The table above gives the reasons.")
 
 
+def _specs(suite: Config, kind: str) -> list[Config]:
+    """Each with the suite's names for its keys, and with the published figures that it refers to."""
+    specs = [{"names": suite.get("names", {})} | spec for spec in suite.get(kind, [])]
+    return [
+        spec | {"published": suite["published"][name]} if isinstance(name := spec.get("published"), str) else spec
+        for spec in specs
+    ]
+
+
 def _summary(jobs: pd.DataFrame) -> list[str]:
-    """How the jobs ended, and how a data set differs from the paper's."""
+    """How the jobs ended, and how they differ from the paper's."""
     statuses = ", ".join(f"{count:,} {status}" for status, count in jobs.status.value_counts().items())
     noted = jobs[jobs.note.fillna("") != ""].drop_duplicates("data") if "note" in jobs else jobs[:0]
-    return [f"Jobs: {statuses}.", *(f"{row.data}: {row.note}" for row in noted.itertuples())]
+    lines = [f"Jobs: {statuses}.", *(f"{row.data}: {row.note}" for row in noted.itertuples())]
+    if changes := jobs.reindex(columns=["changed"]).changed.dropna().unique().tolist():
+        averaged = ", and the tables average these" * (len(changes) > 1)
+        lines.append(f"The jobs ran with {'; '.join(changes)}{averaged}. The suite's experiment is another.")
+    return lines
 
 
-def _problems(jobs: pd.DataFrame) -> list[tables.Table]:
+def _problems(jobs: pd.DataFrame) -> list[Table]:
     unfinished = jobs[jobs.status.isin(["skipped", "failed"])]
     if unfinished.empty:
         return []
     cells = unfinished.groupby(["status", "error"], sort=False).size().rename("jobs").reset_index()
-    cells["error"] = cells.error.str.replace("|", "/")  # which would end a Markdown cell
-    return [tables.Table("Skipped and failed", cells, "Nothing was put in their place.")]
+    return [Table("Skipped and failed", cells.astype(str), "Nothing was put in their place.")]
 
 
 def _draw_figures(specs: list[Config], results: pd.DataFrame, folder: Path) -> list[tuple[str, str]]:
     """Returns each figure's title, and its PNG in base64."""
     images = []
     for spec in specs:
-        rows = tables.figure_rows(results, spec)
-        if len(rows):
-            path = folder / f"{spec['name']}.png"
-            figures.draw(path, spec["kind"], rows, {"label": "AUROC (%)"} | spec)
-            images.append((spec["title"], base64.b64encode(path.read_bytes()).decode()))
+        path, spec = folder / f"{spec['name']}.png", {"label": "AUROC (%)"} | spec
+        if spec["kind"] == "ranks":
+            if not (ranking := comparison.ranking(comparison.by_task(results, spec, spec["x"]))):
+                continue
+            critical_difference.draw(path, ranking.ranks.rename(spec["names"]), ranking.critical)
+        elif len(rows := averaging.figure_rows(results, spec)):
+            figures.draw(path, spec["kind"], rows, spec)
+        else:
+            continue
+        images.append((spec["title"], base64.b64encode(path.read_bytes()).decode()))
     return images

@@ -114,11 +114,13 @@ def _run(points: list[Overrides], out: Path, metric: str | None, minimise: bool 
     try:
         runner.run(jobs)
     finally:
-        results = runner.write_results(jobs)
+        results = runner.write_results(jobs, jobs)
     done = results[results.status == "done"]
     log.info(f"{len(done)} of {len(results)} jobs are done. Wrote {out / 'results.csv'}")
     if done.empty:
         raise TadlError(f"No job finished. The first said: {results.error.iloc[0]}")
+    if done.held_out.nunique() > 1:
+        log.info("The jobs fitted on different shares of the texts: see held_out. With calibration=0 all see all.")
     keys = [key.lstrip("+") for key in points[0] if key != "seed"]
     swept = [key for key in keys if len({*map(str, results[key])}) > 1]
     column = "auroc" if metric in (None, ORACLE) else metric

@@ -1,156 +1,157 @@
-"""A suite's results, averaged as the papers average them, and set beside the published figures."""
+"""A suite's tables. A published figure stands only beside the same experiment."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-Spec = dict[str, Any]
-TASK = ["data", "language", "normal_class"]
+from tadl.experiments import comparison
+from tadl.experiments.averaging import TASK, Spec, average, chosen, select
+from tadl.experiments.formats import Table
 
-
-@dataclass
-class Table:
-    title: str
-    cells: pd.DataFrame
-    caption: str
-
-    def markdown(self) -> str:
-        return f"## {self.title}\n\n{self.cells.to_markdown(index=False, disable_numparse=True)}\n\n{self.caption}\n"
-
-    def latex(self) -> str:
-        from tabulate import LATEX_ESCAPE_RULES, tabulate
-
-        body = tabulate(self.cells.to_numpy(), list(self.cells.columns), "latex_booktabs", disable_numparse=True)
-        caption = f"{self.title}. {self.caption}".translate(str.maketrans(LATEX_ESCAPE_RULES))
-        table = f"\\begin{{table}}\n\\centering\\small\n{body}\n\\caption{{{caption}}}\n\\end{{table}}\n"
-        return table.replace("±", "$\\pm$")
+MARKS = {
+    "*": "Only some of the cell's tasks ran.",
+    "†": "Other rows stand in for the paper's.",
+    "‡": "The fit did not see all of the training texts, as some were held out to set the threshold.",
+}
+TIMES = {"fit_seconds": "seconds to fit", "test_seconds": "seconds to test"}
 
 
-def select(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
-    """The rows that a table or figure is about, with its metric in `value`."""
-    rows = results
-    for column, wanted in spec.get("where", {}).items():
-        rows = rows[rows.reindex(columns=[column])[column].isin(wanted if isinstance(wanted, list) else [wanted])]
-    metric = rows.reindex(columns=[spec.get("metric", "auroc")]).iloc[:, 0]
-    rows = rows.assign(value=metric.where(rows.status == "done").astype(float) * spec.get("scale", 100))
-    return rows.assign(**rows.reindex(columns=TASK).astype(object).fillna("").astype(str))
+def build(results: pd.DataFrame, spec: Spec) -> Iterator[Table]:
+    """Its table, or one for each value of its `each` keys, as far as any job of it has finished."""
+    if each := spec.get("each"):
+        for values in select(results, spec, each).dropna(subset="value").groupby(each, sort=False).groups:
+            part = dict(zip(each, values if isinstance(values, tuple) else [values], strict=True))
+            title = spec["title"].format(**{key: spec["names"].get(value, value) for key, value in part.items()})
+            published = spec.get("published", {}).get(" ".join(map(str, part.values())), {})
+            changes = {"each": None, "title": title, "where": spec.get("where", {}) | part, "published": published}
+            yield from build(results, spec | changes)
+    elif table := next((make for key, make in _KINDS.items() if spec.get(key)), _means)(results, spec):
+        yield table
 
 
-def average(rows: pd.DataFrame, keys: list[str], spec: Spec) -> pd.DataFrame:
-    """A value for each seed and combination of `keys`.
-
-    Classes are weighted by their training rows; then data sets, languages and families count alike, in turn.
-    An `oracle` key takes its best value on the test set, as the 2024 paper does.
-    """
-    rows, oracle = rows.dropna(subset="value"), spec.get("oracle", [])
-    kept = list(dict.fromkeys([*keys, *oracle, "seed"]))
-    levels = [level for level in ("family", "language", "data") if level not in kept]
-    rows = rows.assign(weighted=rows.value * rows.train_rows, weight=rows.train_rows)
-    rows = rows.reindex(columns=[*kept, *levels, "weighted", "weight"]).fillna(
-        {key: "" for key in oracle if rows.get(key) is None}
-    )
-    sums = rows.groupby([*kept, *levels], sort=False, dropna=False)[["weighted", "weight"]].sum()
-    means = (sums.weighted / sums.weight).rename("value").reset_index()
-    for depth in reversed(range(len(levels))):
-        means = means.groupby([*kept, *levels[:depth]], sort=False, dropna=False).value.mean().reset_index()
-    if oracle:
-        overall = means.groupby([*keys, *oracle], sort=False, dropna=False).value.transform("mean")
-        means = means[overall == overall.groupby([means[key] for key in keys], dropna=False).transform("max")]
-    return means
-
-
-def figure_rows(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
-    """`gain` subtracts the same job with no transform; `rank` ranks one key's values within each task."""
-    rows = select(results, spec).dropna(subset="value")
-    if rows.empty:
-        return rows
-    if spec.get("gain"):
-        pair = [*TASK, "seed", "model", "encoder"]
-        raw = rows[rows["transform"] == "none"].groupby(pair).value.mean().rename("raw")
-        rows = rows[rows["transform"] != "none"].join(raw, on=pair).eval("value = value - raw")
-    if spec.get("rank"):
-        rows = rows.assign(value=rows.groupby([*TASK, "seed"]).value.rank(ascending=False))
-    if isinstance(spec.get("panel"), list):
-        rows = rows.assign(panels=rows[spec["panel"]].astype(str).agg(", ".join, axis=1))
-        spec["panel"] = "panels"
-    return average(rows, [spec[role] for role in ("x", "hue", "panel", "over") if spec.get(role)], spec)
-
-
-def build(results: pd.DataFrame, spec: Spec) -> Table | None:
-    rows, down, across = select(results, spec), spec["rows"], spec.get("columns", "")
+def _means(results: pd.DataFrame, spec: Spec) -> Table | None:
+    down, across = spec["rows"], spec["columns"]
+    keys = [*down, across]
+    rows = select(results, spec, keys)
     if rows.value.isna().all():
         return None
-    if spec.get("statistics"):
-        sizes = rows.dropna(subset="value").groupby(down, sort=False)[spec["statistics"]].first().astype(int)
-        return Table(spec["title"], sizes.reset_index().astype(str), spec["caption"])
-    if spec.get("rank_test"):
-        return _rank_test(rows, spec)
-    keys = [*down, across]
-    summary = average(rows, keys, spec).groupby(keys, sort=False).value.agg(["mean", "std"])
-    task_ran = rows.groupby([*keys, *(key for key in TASK if key not in keys)], sort=False).value.count() > 0
-    is_complete = task_ran.groupby(keys, sort=False).all()
-    order = list(rows[across].unique())
+    order, rows = rows[across].unique().tolist(), chosen(rows, keys, spec)
+    summary = average(rows, keys).groupby(keys, sort=False).value.agg(["mean", "std"])
+    jobs_of = dict(iter(rows.groupby(keys, sort=False)))
 
     cells: dict[tuple[Any, ...], dict[Any, str]] = {}
     for (*row, column), (mean, spread) in summary.iterrows():
-        text = _mean_and_spread(mean, spread, spec.get("digits", 1)) + ("" if is_complete[(*row, column)] else "*")
-        if spec.get("intervals"):
-            jobs = rows[(rows[keys] == [*row, column]).all(axis=1)]
-            text += f" [{100 * jobs.auroc_low.mean():.1f}, {100 * jobs.auroc_high.mean():.1f}]"
-        if (published := _published(spec, row, order).get(column)) is not None:
-            text += f" ({published})"
-        cells.setdefault(tuple(row), {})[column] = text
+        published = _published(spec, " ".join(map(str, row)), order).get(column)
+        cells.setdefault(tuple(row), {})[column] = _cell(mean, spread, jobs_of[(*row, column)], published, spec)
     shown = [column for column in order if any(column in row for row in cells.values())]
-    body = [[*map(str, row), *(found.get(column, "") for column in shown)] for row, found in cells.items()]
-    caption = _caption(spec, has_spread=summary["std"].notna().any(), has_gaps=not is_complete[summary.index].all())
-    return Table(spec["title"], pd.DataFrame(body, columns=[*down, *map(str, shown)]), caption)
+    means = summary["mean"].unstack(across).loc[[row if len(down) > 1 else row[0] for row in cells], shown]
+    body = pd.DataFrame([[*row, *(found.get(column, "") for column in shown)] for row, found in cells.items()])
+    body.columns = pd.Index([*down, *shown])
+    best = _best_places(means.to_numpy(), spec.get("best", "column"), len(down))
+    if spec.get("leaderboard"):
+        body = _with_means_and_times(body, means, rows, spec)
+        best = _best_places(means.to_numpy()[body.index], "column", len(down))
+    for name in spec.get("quoted", []) if spec.get("published") else []:
+        figures = _published(spec, name, order)
+        quoted = [f"({figures[column]})" if figures.get(column) else "" for column in shown]
+        body.loc[len(body)] = [name, *[""] * (len(down) - 1), *quoted]
+    return Table(spec["title"], _named(body, spec), _caption(spec, body), best)
 
 
-def _mean_and_spread(mean: float, spread: float, digits: int) -> str:
-    return f"{mean:,.{digits}f}" + ("" if np.isnan(spread) else f" ± {spread:.{digits}f}")
+def _cell(mean: float, spread: float, jobs: pd.DataFrame, published: float | None, spec: Spec) -> str:
+    digits = spec.get("digits", 1)
+    done = jobs.dropna(subset="value").reindex(columns=["changed", "stand_in", "held_out", "auroc_low", "auroc_high"])
+    has_gaps = not jobs.groupby(TASK).value.count().all()
+    is_stand_in = done.stand_in.eq(True).any()
+    text = f"{mean:,.{digits}f}" + ("" if np.isnan(spread) else f" ± {spread:.{digits}f}")
+    text += "*" * has_gaps + "†" * bool(is_stand_in) + "‡" * bool(done.held_out.gt(0).any())
+    if spec.get("intervals"):
+        text += f" [{100 * done.auroc_low.mean():.1f}, {100 * done.auroc_high.mean():.1f}]"
+    is_the_papers = not (has_gaps or is_stand_in or done.changed.notna().any())
+    return f"{text} ({published})" if is_the_papers and published is not None else text
 
 
-def _published(spec: Spec, row: list[Any], columns: list[Any]) -> dict[Any, float]:
+def _published(spec: Spec, row: str, columns: list[Any]) -> dict[Any, float]:
     """The paper's figures for one row, by column."""
-    figures = spec.get("published", {}).get(" ".join(map(str, row)), [])
-    return dict(zip(spec.get("published_columns", columns), figures, strict=False))
+    return dict(zip(spec.get("published_columns", columns), spec.get("published", {}).get(row, []), strict=False))
 
 
-def _caption(spec: Spec, has_spread: bool, has_gaps: bool) -> str:
-    oracle = " and ".join(spec.get("oracle", []))
+def _best_places(means: np.ndarray, within: str | None, first_column: int) -> set[tuple[int, int]]:
+    """Of the highest mean in each "row" or "column"."""
+    axis = int(within == "row")
+    if within is None or means.shape[axis] < 2:
+        return set()
+    places = np.argwhere(means == np.nanmax(means, axis, keepdims=True))
+    return {(row, first_column + column) for row, column in places.tolist()}
+
+
+def _with_means_and_times(body: pd.DataFrame, means: pd.DataFrame, rows: pd.DataFrame, spec: Spec) -> pd.DataFrame:
+    """Best first. A method that lacks a task has no mean."""
+    overall = means.mean(axis=1, skipna=False)
+    times = rows.dropna(subset="value").groupby(spec["rows"])[list(TIMES)].mean().loc[means.index]
+    added = times.rename(columns=TIMES).assign(mean=overall)[["mean", *TIMES.values()]].reset_index(drop=True)
+    return body.join(added.map("{:,.1f}".format, na_action="ignore").fillna("")).iloc[np.argsort(-overall.to_numpy())]
+
+
+def _named(body: pd.DataFrame, spec: Spec) -> pd.DataFrame:
+    def name(key: Any) -> str:
+        return str(spec["names"].get(key, key))
+
+    return body.map(name).rename(columns=name)
+
+
+def _caption(spec: Spec, body: pd.DataFrame) -> str:
+    text = "".join(body.iloc[:, len(spec["rows"]) :].to_numpy().ravel())
+    oracle = " and ".join(spec["names"].get(key, key) for key in spec.get("oracle", []))
     notes = {
         spec.get("caption", "AUROC (%)."): True,
-        "± is the standard deviation over seeds.": has_spread,
+        "± is the standard deviation over seeds.": "±" in text,
         "Square brackets hold a 95% bootstrap interval.": spec.get("intervals"),
-        "Round brackets hold the published figure.": spec.get("published"),
-        f"{oracle}: the best that ran, chosen on the test set as in the paper, which flatters the figure.": oracle,
-        "* Only some of the cell's tasks ran.": has_gaps,
-    }
+        "Round brackets hold the published figure, where the experiment is the same.": "(" in text,
+        f"{oracle}: the best that ran, chosen once a data set on its test set as in the paper, which flatters.": oracle,
+    } | {f"{mark} {meaning}": mark in text for mark, meaning in MARKS.items()}
     return " ".join(note for note, applies in notes.items() if applies)
 
 
-def _rank_test(rows: pd.DataFrame, spec: Spec) -> Table | None:
-    """Friedman's test over the tasks that every method finished, with Nemenyi's critical difference (Demšar 2006)."""
-    [method] = spec["rows"]
-    blocks = rows.dropna(subset="value").pivot_table("value", [*TASK, *spec["columns"]], method, sort=False)
-    blocks = blocks.loc[:, blocks.count() > len(blocks) / 2].dropna()  # without methods that ran on few tasks
-    count, methods = blocks.shape
-    if count < 2 or methods < 3:
+def _statistics(results: pd.DataFrame, spec: Spec) -> Table | None:
+    rows = select(results, spec, spec["rows"]).dropna(subset="value")
+    if rows.empty:
         return None
-    ranks = blocks.rank(axis=1, ascending=False).mean().sort_values()
-    critical = stats.studentized_range.ppf(0.95, methods, np.inf) * np.sqrt(methods * (methods + 1) / (12 * count))
-    cells = pd.DataFrame(
-        {
-            method: ranks.index,
-            "mean rank": ranks.map("{:.2f}".format),
-            "mean AUROC": blocks.mean()[ranks.index].map("{:.1f}".format),
-        }
-    )
+    sizes = rows.groupby(spec["rows"], sort=False)[spec["statistics"]].first().astype(int)
+    return Table(spec["title"], _named(sizes.reset_index(), spec), spec["caption"])
+
+
+def _ranks(results: pd.DataFrame, spec: Spec) -> Table | None:
+    [method] = spec["rows"]
+    blocks = comparison.by_task(results, spec, method)
+    if not (found := comparison.ranking(blocks)):
+        return None
+    columns = {"mean rank": found.ranks.map("{:.2f}".format), "mean AUROC": blocks.mean().map("{:.1f}".format)}
     caption = (
-        f"Friedman test over {count} tasks: p = {stats.friedmanchisquare(*blocks.to_numpy().T).pvalue:.2g}. "
-        f"Mean ranks more than {critical:.2f} apart differ at the 5% level (Nemenyi)."
+        f"Friedman test over {len(blocks)} tasks: p = {found.p_value:.2g}. "
+        f"Mean ranks more than {found.critical:.2f} apart differ at the 5% level (Nemenyi)."
     )
-    return Table(spec["title"], cells, caption)
+    return Table(spec["title"], _named(pd.DataFrame(columns, found.ranks.index).reset_index(), spec), caption)
+
+
+def _paired(results: pd.DataFrame, spec: Spec) -> Table | None:
+    """What add= brought in is tested too."""
+    [method] = spec["rows"]
+    blocks = comparison.by_task(results, spec, method)
+    added = results.dropna(subset="added")[method].unique() if {"added", method} <= {*results.columns} else []
+    body = []
+    for name in dict.fromkeys([*spec["paired_test"], *added]):
+        if duel := comparison.against_best_other(blocks, name):
+            record = f"{duel.gains.gt(0).sum()} / {duel.gains.eq(0).sum()} / {duel.gains.lt(0).sum()}"
+            body.append([name, duel.other, f"{duel.gains.mean():+.1f}", record, f"{duel.p_value:.2g}"])
+    cells = pd.DataFrame(body, columns=[method, "best other", "mean gain", "wins / ties / losses", "p"])
+    caption = (
+        f"Wilcoxon's signed-rank test of AUROC (%) over {len(blocks)} tasks, two-sided. "
+        "With fewer than six, p cannot fall below 0.05."
+    )
+    return Table(spec["title"], _named(cells, spec), caption) if body else None
+
+
+_KINDS = {"statistics": _statistics, "rank_test": _ranks, "paired_test": _paired}

@@ -1,5 +1,6 @@
 """Lets the jobs of a grid share an encoder or transform that they would all fit in the same way."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,27 +15,31 @@ from tadl.storage.hashes import digest, fingerprints
 
 MOST_KEPT = 8  # fitted parts: a table of word vectors can take hundreds of megabytes
 
-_FITTED: LRUCache[str, Any] = LRUCache(MOST_KEPT)
-_IS_REUSING = ContextVar("is_reusing", default=False)
+_FITTED: LRUCache[str, tuple[Any, float]] = LRUCache(MOST_KEPT)  # each with the seconds that its fit took
+_SAVED_SECONDS: ContextVar[list[float] | None] = ContextVar("saved_seconds", default=None)
 
 
 @contextmanager
-def reusing_fits() -> Iterator[None]:
-    earlier = _IS_REUSING.set(True)
+def reusing_fits() -> Iterator[list[float]]:
+    """Yields the seconds of each fit that is spared, which a fair timing adds."""
+    earlier = _SAVED_SECONDS.set(saved := list[float]())
     try:
-        yield
+        yield saved
     finally:
-        _IS_REUSING.reset(earlier)
+        _SAVED_SECONDS.reset(earlier)
 
 
 def fit_or_reuse(part: Any, data: Documents, context: Context) -> Any:
     """The part, fitted. Within `reusing_fits`, it may be one that was fitted earlier."""
-    if not _IS_REUSING.get() or getattr(part, "frozen", False):
+    if (saved := _SAVED_SECONDS.get()) is None or getattr(part, "frozen", False):
         part.fit(data, context)
         return part
-    recipe = code.of(part), part.settings(), context.seed, context.trainer, context.corpus
+    recipe = code.of(part), part.settings(), context.seed, context.trainer, context.corpus, context.categories
     key = digest(recipe, fingerprints(data).tolist())
-    if key not in _FITTED:
+    if key in _FITTED:
+        saved.append(_FITTED[key][1])
+    else:
+        started = time.perf_counter()
         part.fit(data, context)
-        _FITTED[key] = part
-    return _FITTED[key]
+        _FITTED[key] = part, time.perf_counter() - started
+    return _FITTED[key][0]

@@ -24,6 +24,7 @@ STYLE: Any = {
     "font.size": 9,
     "legend.frameon": False,
     "lines.markersize": 4,
+    "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "text.parse_math": False,  # a "$" in a user's name is text
 }
 

@@ -1,0 +1,77 @@
+"""A suite's results, chosen and averaged as the papers do it."""
+
+from typing import Any
+
+import pandas as pd
+
+Spec = dict[str, Any]  # a table or a figure, as a suite's file has it
+TASK = ["data", "language", "normal_class"]
+
+
+def matches(results: pd.DataFrame, where: dict[str, Any]) -> pd.Series:
+    found = results.reindex(columns=list(where))
+    tests = {key: found[key].isin(values if isinstance(values, list) else [values]) for key, values in where.items()}
+    return pd.DataFrame(tests, results.index).all(axis=1)
+
+
+def select(results: pd.DataFrame, spec: Spec, cell: list[str]) -> pd.DataFrame:
+    """The rows that a table or figure is about, with its metric in `value`. The `cell` keys tell its figures apart.
+
+    What add= brought in has cells of its own, and is never averaged with the suite's methods.
+    """
+    rows = results[matches(results, spec.get("where", {}))]
+    metric = rows.reindex(columns=[spec.get("metric", "auroc")]).iloc[:, 0]
+    rows = rows.assign(value=metric.where(rows.status == "done").astype(float) * spec.get("scale", 100))
+    rows = rows.assign(**rows.reindex(columns=TASK).astype(object).fillna("").astype(str))
+    rows = rows.reindex(columns=rows.columns.union([*cell, "added"], sort=False)).dropna(subset=cell)
+    is_added = rows.added.notna()
+    return rows[~is_added | is_added.groupby([rows[key] for key in cell]).transform("all")]
+
+
+def average(rows: pd.DataFrame, keys: list[str], value: str = "value") -> pd.DataFrame:
+    """A value for each seed and combination of `keys`.
+
+    Classes are weighted by their training rows; then data sets, languages and families count alike, in turn.
+    """
+    rows, kept = rows.dropna(subset="value"), list(dict.fromkeys([*keys, "seed"]))
+    levels = [level for level in ("family", "language", "data") if level not in kept]
+    rows = rows.assign(weighted=rows[value] * rows.train_rows, weight=rows.train_rows)
+    rows = rows.reindex(columns=[*kept, *levels, "weighted", "weight"])
+    sums = rows.groupby([*kept, *levels], sort=False, dropna=False)[["weighted", "weight"]].sum()
+    means = (sums.weighted / sums.weight).rename("value").reset_index()
+    for depth in reversed(range(len(levels))):
+        means = means.groupby([*kept, *levels[:depth]], sort=False, dropna=False).value.mean().reset_index()
+    return means
+
+
+def chosen(rows: pd.DataFrame, keys: list[str], spec: Spec) -> pd.DataFrame:
+    """Only the rows in which the `oracle` settings are at their best on the test set, as in the 2024 paper.
+
+    They are chosen by AUROC once a data set, among the values that ran on most classes, in the `chosen_at` rows.
+    """
+    oracle = [key for key in spec.get("oracle", []) if key in rows and key not in keys]
+    trials = rows[matches(rows, spec.get("chosen_at", {}))].dropna(subset="value")
+    if not oracle or trials.empty:
+        return rows
+    scope = [key for key in dict.fromkeys([*keys, "data"]) if key not in ("normal_class", *spec.get("chosen_at", {}))]
+    choice = [*scope, *oracle]
+    merits = average(trials, choice, "auroc").groupby(choice, dropna=False).value.mean().to_frame()
+    merits["classes"] = trials.groupby(choice, dropna=False).normal_class.nunique().to_numpy()
+    best = merits.sort_values(["classes", "value"], ascending=False).reset_index().drop_duplicates(scope)
+    return rows.merge(best[choice], on=choice)
+
+
+def figure_rows(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
+    """`gain` subtracts the same job with no transform; `rank` ranks one key's values within each task."""
+    panel = spec.get("panel") or []
+    keys = [spec[role] for role in ("x", "hue") if spec.get(role)] + (panel if isinstance(panel, list) else [panel])
+    rows = chosen(select(results, spec, keys), keys, spec).dropna(subset="value")
+    if rows.empty:
+        return rows
+    if spec.get("gain"):
+        pair = [*TASK, "seed", "model", "encoder"]
+        raw = rows[rows["transform"] == "none"].groupby(pair).value.mean().rename("raw")
+        rows = rows[rows["transform"] != "none"].join(raw, on=pair).eval("value = value - raw")
+    if spec.get("rank"):
+        rows = rows.assign(value=rows.groupby([*TASK, "seed"]).value.rank(ascending=False))
+    return average(rows, [*keys, *filter(None, [spec.get("over")])])
