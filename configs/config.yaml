@@ -9,6 +9,7 @@ normal_class: null      # names or 0-based indices; in your own file, values of 
 contamination: 0.0      # share of other classes mixed into training, for experiments
 validation: 0.0         # share of the labelled training rows set aside for a validation metric
 anomalies: null         # a file of known bad texts
+known_anomalies: null   # a number of bad texts from the labelled training rows, drawn anew for each seed
 unlabelled: null        # a file with the batch to be screened
 
 prepare: auto           # false: texts are read as they are. auto: so are those of a paper's data set

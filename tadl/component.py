@@ -33,6 +33,7 @@ class Context:
     wandb: bool = False
     corpus: list[str] | None = None  # all training text, for encoder.corpus=all
     full_precision: bool = False  # a transform follows, which would magnify rounding
+    categories: list[int] | None = None  # the number of each normal text's category, for an encoder that uses them
     encoder: Any = None  # the fitted encoder, for a model
     anomalies: Batch | None = None  # known bad texts, for a model that uses them
 

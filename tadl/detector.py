@@ -99,8 +99,9 @@ class Detector(Estimator):
         hold_out = plan_hold_out(census, pipeline, self.calibration, self.false_alarm_rate, self.seed)
         with hardware.using(self._accelerator), cache.in_use():
             rows, groups = census.rows[hold_out.training], census.groups[hold_out.training]
+            labels = categories and categories.take(rows)
             passages = pipeline.fit(
-                select(given, rows), groups, context, anomalies, categories and categories.take(rows)
+                select(given, rows), groups, context, anomalies, labels, is_unseen=hold_out.is_unseen
             )
             pipeline.inspect(given)
             reference = ReferenceSet.of(pipeline, given, census, hold_out, passages)
@@ -110,7 +111,8 @@ class Detector(Estimator):
 
         self.pipeline_, self.reference_, self.screening_, self.correction_ = pipeline, reference, screening, None
         self.suspects_ = self._disputed(given) + reference.oddest()
-        self._inputs = None if hold_out.leave_one_out else FitInputs(given, context, anomalies, categories)
+        has_all_scores = hold_out.leave_one_out and pipeline.can_leave_out
+        self._inputs = None if has_all_scores else FitInputs(given, context, anomalies, categories)
         self._stored, self.probe_scores_ = None, None
         vars(self).update(self._without_unwanted_text())
         return self
@@ -303,10 +305,10 @@ def _check_extras(
     if y is not None and len(pd.unique(np.asarray(y).ravel())) > 1:
         remedy = "Give bad texts as anomalies=, and the normal ones' labels as categories=."
         warnings.warn(f"y is ignored, and every text is taken as normal. {remedy}", stacklevel=3)
-    if categories and not pipeline.model_.uses_categories:
-        raise TadlError("Categories need model=fusion. Use it, or leave them out.")
+    if categories and not (pipeline.model_.uses_categories or pipeline.encoder_.uses_categories):
+        raise TadlError("Categories need model=fusion, mahalanobis, msp or energy, or encoder=tuned. Choose one.")
     if anomalies is not None and not pipeline.model_.uses_anomalies:
-        raise TadlError("Known anomalies need model=fusion. Use it, or leave them out.")
+        raise TadlError("Known anomalies need model=fusion or fate. Use one, or leave them out.")
     if anomalies is not None and not len(anomalies):
         raise TadlError("anomalies holds no text. Give at least one, or leave it out.")
     if unlabelled is not None:

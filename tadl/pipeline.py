@@ -94,6 +94,11 @@ class Pipeline(Component):
         return self.is_frozen and self.model_.can_leave_out
 
     @property
+    def holds_out_of_encoder(self) -> bool:
+        """Whether the texts that set the threshold need only be kept from the encoder, as the model leaves them out."""
+        return self.encoder_.uses_categories and not self.has_transform and self.model_.can_leave_out
+
+    @property
     def reads_text(self) -> bool:
         return self.model_.reads == "texts" or not isinstance(self.encoder_, NoEncoder)
 
@@ -138,16 +143,19 @@ class Pipeline(Component):
         anomalies: Documents | None = None,
         categories: Categories | None = None,
         sift: Callable[[Batch], Batch] | None = None,
+        is_unseen: np.ndarray | None = None,
     ) -> Batch:
         """Fits the three parts, and returns the passages that the model learnt from. `fit_pooling` comes next.
 
-        `sift` chooses among the encoded passages.
+        `sift` chooses among the encoded passages. The encoder does not learn from a document that `is_unseen`.
         """
         corpus = None if context.corpus is None else self.cleaned(context.corpus)
         context = replace(context, full_precision=self.has_transform, corpus=corpus)
         documents = self.cleaned(documents)
         if isinstance(documents, list):
-            self.encoder_ = fit_or_reuse(self.encoder_, documents, context)
+            seen = np.arange(len(documents)) if is_unseen is None else np.flatnonzero(~is_unseen)
+            self._fit_encoder([documents[row] for row in seen], categories and categories.take(seen), context)
+        categories = categories if self.model_.uses_categories else None
 
         passages = self._training_passages(documents, groups, categories, context.seed)
         passages = sift(passages) if sift else passages
@@ -238,6 +246,12 @@ class Pipeline(Component):
 
     def _transform(self, vectors: np.ndarray) -> np.ndarray:
         return _checked_rows(self.transform_.transform(vectors), len(vectors), self.transform_)
+
+    def _fit_encoder(self, texts: list[str], categories: Categories | None, context: Context) -> None:
+        if self.encoder_.uses_categories:  # it learns from the texts in the form that it will be given
+            texts = [*map(self.model_.normalise, texts)]
+            context = replace(context, categories=categories.numbers.tolist() if categories else None)
+        self.encoder_ = fit_or_reuse(self.encoder_, texts, context)
 
     def _training_passages(
         self, documents: Documents, groups: np.ndarray, categories: Categories | None, seed: int

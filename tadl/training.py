@@ -70,7 +70,7 @@ class Trainable(Component, LightningModule):
     def train_on(self, context: Context, **data: Tensor) -> None:
         """Makes `self.net` and trains it. Meanwhile the tensors are in `self.data`, on the device."""
         self.data, self.seed = data, context.seed
-        with _own_random_state(), quietly():
+        with own_random_state(), quietly():
             torch.manual_seed(context.seed)
             self.net: Any = self.network()
             self.train()  # a pretrained network comes in eval mode, which Lightning would keep
@@ -138,7 +138,7 @@ class Trainable(Component, LightningModule):
     def restore(self, state: dict[str, Any]) -> None:
         weights = state.pop("weights")
         super().restore(state)
-        with _own_random_state():
+        with own_random_state():
             self.net = self.network()
         self.net.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         self.to(hardware.device()).eval()
@@ -170,8 +170,24 @@ def length_batches(lengths: Tensor, size: int) -> list[Tensor]:
     return [batches[position] for position in torch.randperm(len(batches))]
 
 
+def packed(sequences: list[np.ndarray]) -> dict[str, Tensor]:
+    """Sequences of any lengths, end to end."""
+    lengths = torch.tensor([*map(len, sequences)])
+    tokens = torch.from_numpy(np.concatenate(sequences))
+    return {"tokens": tokens, "starts": lengths.cumsum(0) - lengths, "lengths": lengths}
+
+
+def padded(rows: Tensor, data: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """Some of the `packed` sequences at one length, and which of their places are not padding."""
+    lengths, tokens = data["lengths"][rows], data["tokens"]
+    positions = torch.arange(int(lengths.max()), device=rows.device)
+    real = positions < lengths[:, None]
+    places = data["starts"][rows, None] + positions * real
+    return tokens.index_select(0, places.flatten()).unflatten(0, places.shape), real
+
+
 @contextmanager
-def _own_random_state() -> Iterator[None]:
+def own_random_state() -> Iterator[None]:
     """Torch's generator belongs to the whole process, so threads take turns with it, and leave it as it was."""
     with _GENERATOR, torch.random.fork_rng():
         yield

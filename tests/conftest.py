@@ -2,6 +2,7 @@ import csv
 import os
 import string
 import tempfile
+from functools import cache
 from pathlib import Path
 
 # Before torch and wandb are imported: the tests run side by side, and nothing may leave the machine.
@@ -180,7 +181,7 @@ def tiny_model(folder, kind="bert", padding_side="right", **changes):
     tokenizer = learn_wordpiece(TICKETS + ODD)
     tokenizer.post_processor = TemplateProcessing("[CLS] $A [SEP]", special_tokens=[("[CLS]", 2), ("[SEP]", 3)])
     options = {"pad_token": "[PAD]", "unk_token": "[UNK]", "padding_side": padding_side, "model_max_length": 64}
-    options |= {"cls_token": "[CLS]", "sep_token": "[SEP]"}
+    options |= {"cls_token": "[CLS]", "sep_token": "[SEP]", "eos_token": "[SEP]"}
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **options).save_pretrained(folder)
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes |= {"num_key_value_heads": 2, "head_dim": 16} if kind in ("llama", "qwen3") else {}
@@ -190,3 +191,13 @@ def tiny_model(folder, kind="bert", padding_side="right", **changes):
     )
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return str(folder)
+
+
+@cache
+def tiny_transformer():
+    return tiny_model(tempfile.mkdtemp(dir=os.environ["TADL_TEST_CACHE"]))
+
+
+@cache
+def tiny_language_model():
+    return tiny_model(tempfile.mkdtemp(dir=os.environ["TADL_TEST_CACHE"]), "llama", tie_word_embeddings=True)

@@ -16,7 +16,8 @@ from sentence_transformers.sentence_transformer import modules
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import tadl
-from tadl.compute import graph
+from tadl.compute import graph, subwords
+from tadl.encoders import fasttext
 from tadl.encoders.transformer import Transformer
 from tadl.settings import presets
 from tadl.storage import cache, hub
@@ -68,7 +69,7 @@ def test_a_graph_gives_the_layers_of_the_torch_network(kind, tmp_path):
 
 def test_int8_weights_cannot_saturate_on_any_cpu():
     """Without VNNI, two products of an unsigned byte and a weight are added in 16 bits."""
-    made = onnx.load_from_string(graph.serialise(fit_encoder("minilm").pretrained, int8=True)).graph
+    made = onnx.load_from_string(graph.serialise(fit_encoder("minilm").pretrained, True, {})).graph
     constants = {each.name: onnx.numpy_helper.to_array(each) for each in made.initializer}
     peaks = [abs(constants[node.input[1]]).max() for node in made.node if "MatMul" in node.op_type]
     assert len(peaks) == 24 and 2 * 255 * int(max(peaks)) < 2**15
@@ -253,10 +254,31 @@ def test_fasttext_is_repeatable_small_and_takes_newlines(tmp_path, monkeypatch):
     assert (tmp_path / "arrays.safetensors").stat().st_size < 100_000
 
 
-def test_a_missing_extra_names_its_install_command(monkeypatch):
+@pytest.mark.parametrize("model", ["cbow", "skipgram"])
+def test_fasttexts_sums_take_the_steps_of_the_plain_algorithm(model):
+    """Exactly so where words share no row. Word 0 comes twice."""
+    random, words, rows = np.random.default_rng(0), np.array([0, 1, 2, 0, 3]), [[0, 4], [1], [2, 5, 6], [3]]
+    inputs, outputs = (random.normal(size=(count, 8)).astype(np.float32) for count in (7, 4))
+    weights = subwords.Weights(inputs.copy(), outputs.copy(), *fasttext._packed(rows))
+    sentences = subwords.Sentences(words.astype(np.int32), np.array([0, 5]), np.full(5, 2), np.full(12, 3))
+    subwords.learn(weights, sentences, model == "cbow", 0.1, 0.1)
+    for place, word in enumerate(words):
+        context = [rows[words[other]] for other in range(5) if 0 < abs(other - place) <= 2]
+        for given in [sum(context, [])] if model == "cbow" else context:
+            hidden, gradient = inputs[given].mean(0), 0
+            for target, label in [(word, 1), *[(3, 0)] * subwords.NEGATIVES * int(word != 3)]:
+                error = 0.1 * (label - 1 / (1 + np.exp(-hidden @ outputs[target])))
+                gradient += error * outputs[target]
+                outputs[target] += error * hidden
+            np.add.at(inputs, given, gradient)
+    np.testing.assert_allclose(np.vstack(weights[:2]), np.vstack([inputs, outputs]), atol=1e-4)
+
+
+def test_a_missing_extra_names_its_install_command(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "fasttext", None)
+    (tmp_path / "model.bin").touch()
     with pytest.raises(tadl.TadlError, match="pip install fasttext"):
-        fit_encoder("fasttext")
+        fit_encoder("vectors", source=tmp_path / "model.bin")
 
 
 @pytest.mark.parametrize("header", ["", "3 2\n"])
@@ -270,14 +292,14 @@ def test_vector_files_with_and_without_a_header(header, tmp_path):
 
 
 def test_a_fasttext_binary_is_read(tmp_path):
-    import fasttext
+    from fasttext import load_model
 
     (tmp_path / "corpus.txt").write_text("\n".join(TICKETS).lower())
     script = (
         "import fasttext as f; f.train_unsupervised('corpus.txt', dim=8, thread=1, verbose=0).save_model('model.bin')"
     )
     subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path)
-    model = fasttext.load_model(str(tmp_path / "model.bin"))
+    model = load_model(str(tmp_path / "model.bin"))
     np.testing.assert_allclose(
         fit_encoder("vectors", source=tmp_path / "model.bin").encode(["order"])[0], model["order"], atol=1e-3
     )

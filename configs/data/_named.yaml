@@ -13,11 +13,12 @@ language: en
 languages: [en]
 text_column: text
 label_column: label
-category_column: null  # label: the fit is given the class of each normal text
+category_column: null  # label: the fit is given the class of each normal text. auto: if it learns from them
 classes: null        # names in the set's own order; null sorts the labels
 groups: null         # classes that join several labels
 normal: null         # the first and last normal class, where the paper fixes them
 anomalous: null
+anomalous_class: null  # its name, where all the others are normal
 cleaning: english    # the 2024 paper's cleaning for this language
 clean: false         # auto: for the models and encoders that the paper cleans for; or true, english, french
 resplit: false       # split the training rows anew, as is always done where there are not two splits

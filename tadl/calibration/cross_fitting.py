@@ -102,6 +102,7 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     untrained = np.setdiff1d(np.flatnonzero(np.isnan(scores)), training)
     scores[untrained] = pipeline.score(documents(untrained)).values
     if np.isnan(scores).any():
+        training = np.setdiff1d(training, held_out)
         of_training = inputs.take(census.rows[training])
         groups = census.groups[training] if scorer.is_calibrated else _groups_of(pipeline, inputs.documents)
         for rows, refit in cross_fit(pipeline, of_training, groups):

@@ -30,6 +30,7 @@ class HoldOut:
     copies: np.ndarray  # extra copies, drawn at the same rate, which are scored as they will be when they come back
     leave_one_out: bool  # whether the scored texts are in `training`, and are each left out in turn
     weights: np.ndarray  # how many normal texts each training text stands for, with its copies
+    is_unseen: np.ndarray | None = None  # for each training text, whether only the model may learn from it
 
 
 def plan_hold_out(
@@ -45,7 +46,7 @@ def plan_hold_out(
         sample, nothing = sample_rows(len(everything), POOLING_SAMPLE, seed), everything[:0]
         return HoldOut(everything, sample, nothing, nothing, False, as_new)
 
-    leaders = first_rows(groups)
+    leaders, is_unseen = first_rows(groups), None
     group_weights = totals(groups, as_new)[leaders]
     group_count = max(least_groups, int(np.count_nonzero(group_weights)))
     if leave_one_out:
@@ -60,11 +61,13 @@ def plan_hold_out(
     else:
         draws = _automatic_size(group_count, rate) if calibration == "auto" else round(calibration * group_count)
         drawn = draw(groups, as_new, draws, seed)
-        is_held = np.isin(groups, groups[drawn])
-        training, scored = np.flatnonzero(census.is_sure | ~is_held), np.unique(drawn)
+        is_held = np.isin(groups, groups[drawn]) & ~census.is_sure
+        training, scored = np.flatnonzero(~is_held), np.unique(drawn)
+        if calibration == "auto" and pipeline.holds_out_of_encoder:
+            training, leave_one_out, is_unseen = everything, True, is_held
 
     copies = draw(groups, as_copies, math.ceil(as_copies.sum() * len(drawn) / as_new.sum()), seed + 1)
-    return HoldOut(training, scored, drawn, copies, leave_one_out, (as_new + as_copies)[training])
+    return HoldOut(training, scored, drawn, copies, leave_one_out, (as_new + as_copies)[training], is_unseen)
 
 
 def _hold_out_lines(

@@ -27,7 +27,7 @@ MOST_LEARNT = 10_000  # normal texts that the second stage learns from
 
 def require_adaptable(pipeline: Pipeline, count: int) -> None:
     if not (isinstance(pipeline.model_, MultiView) and pipeline.is_frozen):
-        raise TadlError("Adapting to a batch needs model=fusion, a pretrained encoder and no transform.")
+        raise TadlError("Adapting to a batch needs model=fusion, a frozen encoder and no transform.")
     if not 0 < count <= MOST_TEXTS:
         raise TadlError(f"Adapting takes a batch of 1 to {MOST_TEXTS:,} texts, and this has {count:,}.")
 

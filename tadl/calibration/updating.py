@@ -55,7 +55,7 @@ def updated(scorer: Scorer, normal: Any, anomalies: Any, rate: float, seed: int)
         return scorer
     evidence = Evidence.read(pipeline, select(documents, rows)) if learns_from_verdicts(pipeline) else None
     if not evidence and not pipeline.is_log:
-        log.info("This detector only remembers its verdicts. Learning from them needs a pretrained encoder's vectors.")
+        log.info("This detector only remembers its verdicts. Learning from them needs a frozen encoder's vectors.")
     ledger = Ledger.of(keys[rows], verdicts[rows], lines[rows], evidence, pipeline.preparer_.singled_out_)
     return relearnt(_with_ledger(scorer, earlier.followed_by(ledger) if earlier else ledger), rate, seed)
 

@@ -28,6 +28,7 @@ Fit a detector on normal texts, test it if there are labels, and save it as a ru
   unlabelled=        A file with the batch to be screened, to adapt to.
   keep_text=         false keeps the training text out of the run folder.
   normal_class=      The normal labels: values of data.label_column, or a named set's classes.
+  known_anomalies=   How many anomalies to draw from the labelled rows and give to the fit, for experiments.
   contamination=     The share of anomalies to mix into training, for experiments.
   validation=        The share of the labelled training rows to set aside for a validation metric.
   seed=              Fixes every random choice.

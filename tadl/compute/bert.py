@@ -4,12 +4,12 @@ Tracing the torch network would mean importing torch and transformers, which alo
 """
 
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
-from safetensors.numpy import load_file
+
+Weights = dict[str, np.ndarray]
 
 LARGEST_WEIGHT = 63  # seven bits. AVX2 adds pairs of products in 16 bits, so with eight it would saturate
 LARGEST_LEVEL = 127  # of a signed byte
@@ -29,9 +29,11 @@ _RENAMED = {  # to BERT's names
 }
 
 
-def graph_of(config: dict[str, Any], weights: Path, int8: bool, middle: int) -> bytes:
+def graph_of(config: dict[str, Any], weights: Weights, changes: Weights, int8: bool, middle: int) -> bytes:
     """From "ids", which are rows of one length, to the layer "last", and the one above `middle` layers, "middle"."""
-    writer = _BertWriter(config, {_bert_name(name): array for name, array in load_file(weights).items()}, int8)
+    writer = _BertWriter(
+        config, {_bert_name(name): array for name, array in [*weights.items(), *changes.items()]}, int8
+    )
     layers = writer.layers("ids")
     return writer.serialise({"last": layers[-1], "middle": layers[middle]})
 
@@ -45,7 +47,7 @@ def _bert_name(name: str) -> str:
 class _BertWriter:
     """Each method adds nodes to the graph. Values go by their names."""
 
-    def __init__(self, config: dict[str, Any], weights: dict[str, np.ndarray], int8: bool) -> None:
+    def __init__(self, config: dict[str, Any], weights: Weights, int8: bool) -> None:
         self.config, self.weights, self.int8 = config, weights, int8
         opsets = [helper.make_opsetid(*each) for each in OPSETS.items()]
         empty = helper.make_graph([], "encoder", [helper.make_tensor_value_info("ids", TensorProto.INT64, "bt")], [])

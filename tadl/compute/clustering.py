@@ -1,9 +1,31 @@
-"""K-means (Lloyd 1982), on NumPy's matrix products."""
+"""K-means (Lloyd 1982), on NumPy's matrix products, and the kinds of text that a classifier learns."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from tadl.batch import chunks, sample_rows
+from tadl.batch import Batch, chunks, sample_rows
 from tadl.lazy import sparse
+
+ROUNDS = 10  # for clusters that stand in for categories
+LEAST_CLUSTER = 10  # texts for each of them
+
+
+class Kinds(NamedTuple):
+    rows: np.ndarray  # of a batch: those that have a kind
+    kinds: np.ndarray  # of each of those, numbered from 0 without a gap
+    categories: np.ndarray  # that each kind stands for, or -1
+
+
+def kinds_of(batch: Batch, clusters: int, seed: int) -> Kinds:
+    """The batch's categories. If it has fewer than two, clusters of its vectors take their place."""
+    rows = np.flatnonzero(batch.categories >= 0)
+    categories, kinds = np.unique(batch.categories[rows], return_inverse=True)
+    if len(categories) > 1:
+        return Kinds(rows, kinds, categories)
+    count = min(clusters, max(2, len(batch) // LEAST_CLUSTER))
+    found, kinds = np.unique(kmeans(batch.vectors, count, ROUNDS, seed)[1], return_inverse=True)
+    return Kinds(np.arange(len(batch)), kinds, np.full(len(found), categories.max(initial=-1)))
 
 
 def kmeans(vectors: np.ndarray, count: int, rounds: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

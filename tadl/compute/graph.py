@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from tadl.compute import batching
 from tadl.compute.parallel import map_on_cores
@@ -89,8 +90,11 @@ def can_make(pretrained: Pretrained, int8: bool) -> bool:
         return "BF16" not in {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
 
 
-def serialise(pretrained: Pretrained, int8: bool) -> bytes:
-    """A bundle holds its graph. Otherwise one in int8 is cached, and one in float32 is only a copy of the weights."""
+def serialise(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray]) -> bytes:
+    """A bundle holds its graph. Otherwise one in int8 is cached, and one in float32 is only a copy of the weights.
+
+    `changes` take the place of the weights with their names.
+    """
     if is_bundled(pretrained):
         return (pretrained.folder / GRAPH).read_bytes()
 
@@ -99,11 +103,13 @@ def serialise(pretrained: Pretrained, int8: bool) -> bytes:
 
         config = pretrained.json("config.json")
         with fetching(pretrained.source):
-            return bert.graph_of(config, pretrained.folder / WEIGHTS, int8, middle_of(config["num_hidden_layers"]))
+            return bert.graph_of(
+                config, load_file(pretrained.folder / WEIGHTS), changes, int8, middle_of(config["num_hidden_layers"])
+            )
 
-    return cache.cached_bytes((code.of_modules(__name__), pretrained), make) if int8 else make()
+    return cache.cached_bytes((code.of_modules(__name__), pretrained), make) if int8 and not changes else make()
 
 
 @lru_cache(maxsize=2)
 def graph_of(pretrained: Pretrained, int8: bool) -> Graph:
-    return Graph(serialise(pretrained, int8))
+    return Graph(serialise(pretrained, int8, {}))

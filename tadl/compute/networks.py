@@ -22,8 +22,9 @@ _UNGROUPED = "tadl_ungrouped"
 class TorchEncoder:
     """It is used as a `Graph` is."""
 
-    def __init__(self, pretrained: Pretrained, precision: Precision) -> None:
+    def __init__(self, pretrained: Pretrained, precision: Precision, changes: dict[str, np.ndarray]) -> None:
         network = load(pretrained, "AutoModel", precision)
+        load_changes(network, changes)
         self.network = network.get_encoder() if network.config.is_encoder_decoder else network
         self.network.config.use_cache = False
 
@@ -39,7 +40,7 @@ class TorchEncoder:
 
 @lru_cache(maxsize=2)
 def encoder_of(pretrained: Pretrained, precision: Precision, _device: torch.device) -> TorchEncoder:
-    return TorchEncoder(pretrained, precision)
+    return TorchEncoder(pretrained, precision, {})
 
 
 def load(pretrained: Pretrained, auto_class: str, precision: Precision) -> Any:
@@ -51,7 +52,15 @@ def load(pretrained: Pretrained, auto_class: str, precision: Precision) -> Any:
     return network
 
 
-def map_by_length(function: Callable[[Tensor, Tensor], Any], sequences: list[list[int]]) -> list[Any]:
+def load_changes(network: nn.Module, changes: dict[str, np.ndarray]) -> None:
+    """Puts trained weights in the place of those with their names."""
+    for name, weight in changes.items():
+        network.get_parameter(name).data.copy_(torch.tensor(weight))
+
+
+def map_by_length(
+    function: Callable[[Tensor, Tensor], Any], sequences: list[list[int]], most_tokens: int | None = None
+) -> list[Any]:
     """Applies `function` to batches of token ids and their lengths, and returns its rows in the order of `sequences`.
 
     On a CPU, a batch holds sequences of one length, which wastes nothing. A GPU needs large batches, so there the
@@ -61,7 +70,9 @@ def map_by_length(function: Callable[[Tensor, Tensor], Any], sequences: list[lis
     on_gpu = device.type != "cpu"
     results: dict[int, Any] = {}
     with counting("Encoding", len(sequences)) as count, torch.inference_mode():
-        for rows in batching.plan_batches(lengths, GPU_TOKENS if on_gpu else CPU_TOKENS, padded=on_gpu):
+        for rows in batching.plan_batches(
+            lengths, most_tokens or (GPU_TOKENS if on_gpu else CPU_TOKENS), padded=on_gpu
+        ):
             ids = np.array([sequences[row] + [0] * (lengths[rows[0]] - lengths[row]) for row in rows])
             inputs = torch.from_numpy(ids).to(device), torch.tensor([lengths[row] for row in rows], device=device)
             results.update(zip(rows, function(*inputs), strict=True))
@@ -69,9 +80,14 @@ def map_by_length(function: Callable[[Tensor, Tensor], Any], sequences: list[lis
     return [results[row] for row in range(len(sequences))]
 
 
+def real_tokens(ids: Tensor, lengths: Tensor) -> Tensor:
+    """Which tokens are not padding."""
+    return torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+
+
 def mask_of(ids: Tensor, lengths: Tensor) -> Tensor | None:
-    """Which tokens are not padding; None if all, which lets attention take its fastest kernel."""
-    mask = torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+    """`real_tokens`, or None if all are, which lets attention take its fastest kernel."""
+    mask = real_tokens(ids, lengths)
     return None if mask.all() else mask
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tadl.batch import chunks
+from tadl.batch import chunks, members
 
 CONSTANT_BELOW = 1e-10  # a standard deviation that is only rounding
 
@@ -19,6 +19,11 @@ def mean_and_scale(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     squares = sum(np.square(vectors[part] - mean).sum(0) for part in chunks(len(vectors)))
     scale = np.sqrt(squares / len(vectors))
     return mean.astype(np.float32), np.where(scale > CONSTANT_BELOW, scale, 1).astype(np.float32)
+
+
+def means_by(labels: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """A row for each label that occurs, in rising order."""
+    return np.stack([vectors[rows].mean(0) for rows in members(labels).values()])
 
 
 def unit_of(values: np.ndarray) -> list[float]:

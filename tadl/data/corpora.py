@@ -76,7 +76,12 @@ def _hub(data: dict[str, Any]) -> Frames:
             loaded = datasets.load_dataset(_folder_with(data["hub"], revision, files), subset, data_files=files)
         else:
             loaded = datasets.load_dataset(data["hub"], subset, revision=revision)
-        return {split: loaded[split].to_pandas() for split in ("train", "test") if split in loaded}
+        frames = {split: loaded[split].to_pandas() for split in ("train", "test") if split in loaded}
+        if data["anomalous_class"]:  # it goes by its name, and the hub numbers its classes
+            label = data["label_column"]
+            names = dict(enumerate(loaded["train"].features[label].names))
+            frames = {split: frame.assign(**{label: frame[label].map(names)}) for split, frame in frames.items()}
+        return frames
 
 
 def _folder_with(hub: str, revision: str | None, files: dict[str, str]) -> str:

@@ -7,9 +7,10 @@ import math
 import os
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from tadl.batch import sample_rows
 from tadl.calibration.duplicates import near_duplicate_groups
@@ -46,6 +47,7 @@ class Split:
     text_column: str | None = None
     notes: list[str] = field(default_factory=list)
     categories: list[str] | None = None  # of the training texts, if the job asks for them
+    known: list[str] = field(default_factory=list)  # anomalies that the fit is given
 
 
 def is_file(data: dict[str, Any]) -> bool:
@@ -71,23 +73,28 @@ def _cell(row: Row, column: int | None, otherwise: str) -> str:
     return otherwise if column is None else as_text(row[column]).strip()
 
 
-def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
+def load_split(config: dict[str, Any], cleaning: Cleaning | None, uses_categories: bool = False) -> Split:
+    """`uses_categories` decides for a named set whose category_column is auto."""
     data, seed = config["data"], config["seed"]
+    known = checked("known_anomalies", config.get("known_anomalies") or 0, Annotated[int, Field(ge=0)])
     contamination, validation = (checked(key, config[key], Share) for key in ("contamination", "validation"))
     if is_file(data):
         rows, column = read_rows(data)
         if not data["label_column"]:
-            if config["normal_class"] is not None or contamination or validation:
-                raise TadlError("normal_class, contamination and validation need labels. Set data.label_column.")
+            if config["normal_class"] is not None or contamination or validation or known:
+                keys = "normal_class, contamination, known_anomalies and validation"
+                raise TadlError(f"{keys} need labels. Set data.label_column.")
             texts, categories = rows.text.tolist(), rows.category.tolist() if data["category_column"] else None
             return Split(texts, rows.index.tolist(), corpus=texts, text_column=column, categories=categories)
         rows = mark_anomalies(rows, config["normal_class"])
-        train, test = _split_file(rows, keep_anomalies=bool(contamination or validation))
+        train, test = _split_file(rows, keep_anomalies=bool(contamination or validation or known))
         notes = []
     else:
         corpus, column = _corpus(json.dumps(data), cleaning, os.environ.get("TADL_DATA_DIR")), None
         train, test = _mark_classes(corpus, data, config["normal_class"])
         notes = corpus.notes
+        if data["category_column"] == "auto":
+            data = data | {"category_column": "label" if uses_categories else None}
         if data["category_column"]:
             train, notes = _with_classes(train, corpus, data), [*notes, WITH_CLASSES]
     limit = checked("data.limit", data["limit"], Count | None)
@@ -96,6 +103,10 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
     train = train.drop(held.index)
     normal, others = train[train.anomalous == 0], train[train.anomalous == 1]
     normal, held, test = (part.iloc[sample_rows(len(part), limit, seed=0)] for part in (normal, held, test))
+    if known > len(others):
+        raise TadlError(f"known_anomalies={known} is more than the {len(others):,} that can be spared. Lower it.")
+    given = others.iloc[sample_rows(len(others), known, seed)]
+    others = others.drop(given.index)
     extra = math.floor(len(normal) / (1 - contamination) + 1e-9) - len(normal)
     if extra > len(others):
         raise TadlError(
@@ -104,6 +115,7 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None) -> Split:
     mixed = pd.concat([normal, others.iloc[sample_rows(len(others), extra, seed)]])
     wider = (train if validation else everything).text.tolist()
     split = Split(mixed.text.tolist(), mixed.index.tolist(), labelled(held), labelled(test), wider, column, notes)
+    split.known = given.text.tolist()
     if data["category_column"]:  # a hidden anomaly is misfiled, as its own class would give it away
         split.categories = [*normal.category, *normal.category.sample(extra, replace=True, random_state=seed)]
     return split
@@ -180,6 +192,8 @@ def _mark_classes(corpus: Corpus, data: dict[str, Any], normal_class: Any) -> tu
         marks[:] = -1
         for mark, (first, last) in enumerate([data["normal"], data["anomalous"]]):
             marks[first : last + 1] = mark
+    elif normal_class is None and data["anomalous_class"]:
+        marks = np.array([fold(name) == fold(data["anomalous_class"]) for name in classes], int)
     else:
         for name in _listed(0 if normal_class is None else normal_class, classes):
             named = [position for position, each in enumerate(classes) if fold(each) == fold(name)]

@@ -16,6 +16,7 @@ class Encoder(Component):
 
     role: ClassVar[str] = "encoder"
     frozen: ClassVar[bool] = False  # learns nothing from the training texts
+    uses_categories: ClassVar[bool] = False  # learns from `context.categories`
     reads_cleaned: ClassVar[bool] = False  # the 2024 paper gives it cleaned text
 
     @property

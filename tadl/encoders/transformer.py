@@ -22,6 +22,7 @@ from tadl.messages import TadlError, TextsWarning
 from tadl.storage import code
 from tadl.storage.bundle import NeedsPretrained
 from tadl.storage.cache import cached_rows
+from tadl.storage.hashes import fingerprint
 from tadl.storage.hub import GRAPH, Pretrained
 from tadl.text.passages import Span, cut
 
@@ -139,7 +140,7 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
         if graph.can_make(self.pretrained, is_int8 := self.precision_ == "int8"):
             self.copy_files(folder, weights=set())
             self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-            (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, is_int8))
+            (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, is_int8, self._changed_weights))
         else:
             super().write_model(folder)
 
@@ -168,7 +169,7 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
         self, texts: list[str], output: str, dtype: Any, function: Callable[[Layers], np.ndarray], middle: bool = False
     ) -> list[np.ndarray]:
         def recipe() -> tuple[Any, ...]:
-            model = code.of(self), self.source_, self.revision_, self._arithmetic
+            model = code.of(self), self.source_, self.revision_, self._arithmetic, self._changes_hash
             return model, self.max_tokens_, self.prompt_, output, middle
 
         return cached_rows(
@@ -201,11 +202,27 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
 
     @cached_property
     def _network(self) -> Any:
+        is_int8, changes = self.precision_ == "int8", self._changed_weights
         if self._uses_graph:
-            return graph.graph_of(self.pretrained, self.precision_ == "int8")
+            return (
+                graph.Graph(graph.serialise(self.pretrained, is_int8, changes))
+                if changes
+                else graph.graph_of(self.pretrained, is_int8)
+            )
         from tadl.compute import networks
 
+        if changes:
+            return networks.TorchEncoder(self.pretrained, self._arithmetic, changes)
         return networks.encoder_of(self.pretrained, self._arithmetic, hardware.device())
+
+    @cached_property
+    def _changed_weights(self) -> dict[str, np.ndarray]:
+        """Those that a subclass has trained, by their names in the model."""
+        return {}
+
+    @cached_property
+    def _changes_hash(self) -> list[int]:
+        return [*map(fingerprint, self._changed_weights.values())]
 
     @cached_property
     def _width(self) -> int:

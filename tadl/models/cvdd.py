@@ -11,18 +11,18 @@ import numpy as np
 import torch
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import linear, normalize
 
 from tadl.batch import Batch, chunks, sample_rows
 from tadl.component import Context, Count, NonNegative
 from tadl.compute.statistics import unit_length
 from tadl.messages import TadlError, log
 from tadl.models import Model
-from tadl.training import Trainable, length_batches
+from tadl.training import Trainable, length_batches, packed, padded
 
 ANNEALING = (0, 1e-4, 1e-3, 1e-2, 1e-1)  # α in each fifth of training, as in the paper
 SLOWER_AFTER = 0.4  # of the epochs, the learning rate falls to a tenth: the paper's milestone of 40 in 100
-KMEANS_SAMPLE = 4000  # texts, whose clusters are the first context vectors
+SAMPLE = 1500  # texts, whose clusters are the first context vectors and whose words describe the last
 TEXTS_PER_PASS = 32  # in scoring
 NEAREST_TEXTS, SHOWN_WORDS = 100, 10  # that describe a context
 
@@ -35,7 +35,10 @@ class Contexts(nn.Module):
 
     def forward(self, tokens: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
         """Distances (text, head) and attention (text, head, token)."""
-        attention = self.attend(tokens).float().masked_fill(~real[..., None], -torch.inf).mT.softmax(2)
+        # tanh(x) = 2σ(2x) - 1, and softmax ignores the constant. On a CPU, σ is four times as fast.
+        first, second = self.attend.parameters()
+        logits = linear(linear(tokens, 2 * first).sigmoid_(), 2 * second)
+        attention = logits.float().masked_fill(~real[..., None], -torch.inf).mT.softmax(2)
         summaries = normalize((attention @ tokens).float(), dim=2)
         return (1 - (summaries * normalize(self.vectors)).sum(2)) / 2, attention
 
@@ -68,20 +71,20 @@ class CVDD(Trainable, Model):
         if self.heads > len(batch):
             raise TadlError(f"model.heads={self.heads} needs as many training texts. Lower it.")
         self.width_ = batch.tokens[0].shape[1]
-        sample = sample_rows(len(batch), KMEANS_SAMPLE, context.seed)
+        sample = sample_rows(len(batch), SAMPLE, context.seed)
         means = unit_length(np.stack([torch.tensor(batch.tokens[row]).float().mean(0) for row in sample]))
         self.centres = KMeans(self.heads, random_state=context.seed).fit(means).cluster_centers_
-        self.train_on(context, **_pack(batch.tokens))
+        self.train_on(context, **packed(batch.tokens))
         self.context_words_ = self._context_words(batch.take(sample), context)
         for head, top in enumerate(self.context_words_, 1):
             log.info(f"Context {head}: {' '.join(top)}")
 
     def score(self, batch: Batch) -> np.ndarray:
-        return self._distances(batch.tokens).mean(1)
+        return self._attend(batch.tokens)[0].mean(1)
 
     def token_weights(self, batch: Batch, tokens: list[str]) -> list[tuple[str, float]]:
         """Attention, averaged over the heads."""
-        return list(zip(tokens, self._run(batch.tokens)[1][0].mean(0).tolist(), strict=False))
+        return list(zip(tokens, self._attend(batch.tokens)[1][0].mean(0).tolist(), strict=False))
 
     def network(self) -> nn.Module:
         return Contexts(self.width_, self.attention_size, self.heads)
@@ -93,7 +96,7 @@ class CVDD(Trainable, Model):
         return length_batches(self.data["lengths"], self.batch_size)[: self.max_batches]
 
     def loss(self, rows: Tensor) -> Tensor:
-        tokens, real = _pad(rows, **self.data)
+        tokens, real = padded(rows, self.data)
         kind = self.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
         distances = self.net(tokens.to(dtype), real)[0]
@@ -117,39 +120,25 @@ class CVDD(Trainable, Model):
         return self.current_epoch / self._epochs
 
     @torch.inference_mode()
-    def _run(self, texts: list[np.ndarray]) -> tuple[Tensor, Tensor]:
-        tokens, real = _pad(torch.arange(len(texts)), **_pack(texts))
-        return self.net(tokens.to(self.device, torch.float32), real.to(self.device))
-
-    def _distances(self, texts: list[np.ndarray]) -> np.ndarray:
+    def _attend(self, texts: list[np.ndarray]) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        """Each text's distances by head, and its attention by head and token."""
         order, distances = np.argsort([len(text) for text in texts]), np.empty((len(texts), self.heads))
-        for part in chunks(len(texts), TEXTS_PER_PASS):
-            distances[order[part]] = self._run([texts[row] for row in order[part]])[0].cpu()
-        return distances
+        attention: dict[int, np.ndarray] = {}
+        for rows in (order[part] for part in chunks(len(texts), TEXTS_PER_PASS)):
+            tokens, real = padded(torch.arange(len(rows)), packed([texts[row] for row in rows]))
+            outputs = self.net(tokens.to(self.device, torch.float32), real.to(self.device))
+            distances[rows], weights = (each.cpu().numpy() for each in outputs)
+            attention.update(zip(rows, weights, strict=True))
+        return distances, attention
 
     def _context_words(self, batch: Batch, context: Context) -> list[list[str]]:
         """For each context, the most attended words of its nearest texts."""
-        found = []
-        for head, distances in enumerate(self._distances(batch.tokens).T):
+        (distances, attention), found = self._attend(batch.tokens), []
+        for head in range(self.heads):
             totals: Counter[str] = Counter()
-            for row in distances.argsort()[:NEAREST_TEXTS]:
-                weights = self._run([batch.tokens[row]])[1][0, head].tolist()
+            for row in distances[:, head].argsort()[:NEAREST_TEXTS]:
+                weights = attention[row][head].tolist()
                 for token, weight in zip(context.encoder.tokens(batch.texts[row]), weights, strict=False):
                     totals[token.lstrip("▁Ġ")] += weight
             found.append([word for word, _ in totals.most_common() if word[:1].isalpha()][:SHOWN_WORDS])
         return found
-
-
-def _pack(texts: list[np.ndarray]) -> dict[str, Tensor]:
-    lengths = torch.tensor([len(text) for text in texts])
-    return {
-        "tokens": torch.from_numpy(np.concatenate(texts)),
-        "starts": lengths.cumsum(0) - lengths,
-        "lengths": lengths,
-    }
-
-
-def _pad(rows: Tensor, tokens: Tensor, starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    positions = torch.arange(int(lengths[rows].max()), device=rows.device)
-    real = positions < lengths[rows, None]
-    return nn.functional.embedding(starts[rows, None] + positions * real, tokens), real

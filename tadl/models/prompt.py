@@ -12,21 +12,18 @@ import torch
 from torch import Tensor
 
 from tadl.batch import Batch
-from tadl.component import Context, Count
+from tadl.component import Context
 from tadl.compute import networks
 from tadl.compute.precision import in_torch
 from tadl.messages import TadlError
-from tadl.models import Model
+from tadl.models.reader import Reader
 from tadl.storage import code
-from tadl.storage.bundle import NeedsPretrained
 from tadl.storage.cache import cached_rows
-from tadl.storage.hub import Pretrained
-from tadl.text.passages import Span, cut
 
 QUESTION = "Text: {text}\n\nIs this text {normal}? Answer yes or no."
 
 
-class Prompt(Model, NeedsPretrained):
+class Prompt(Reader):
     """Asks an instruction-tuned model whether a text is normal.
 
     normal: what normal text is, such as "a positive film review".
@@ -36,12 +33,8 @@ class Prompt(Model, NeedsPretrained):
     """
 
     reason: ClassVar[str] = "does not fit the description"
-    reads: ClassVar[Literal["texts"]] = "texts"
 
     normal: str | None
-    source: str
-    revision: str | None
-    window: Count
     precision: Literal["float32", "bfloat16"]
 
     def _validate(self) -> None:
@@ -49,11 +42,7 @@ class Prompt(Model, NeedsPretrained):
             raise TadlError('model=prompt needs a description, such as model.normal="a positive film review".')
 
     def fit(self, batch: Batch, context: Context) -> None:
-        self.source_, self.revision_ = self.pretrained.source, self.pretrained.revision
-
-    def passages(self, texts: list[str]) -> list[list[Span]]:
-        encodings = self._tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
-        return [cut(text, each.offsets, self.window) for text, each in zip(texts, encodings, strict=True)]
+        self.record_revision()
 
     def score(self, batch: Batch) -> np.ndarray:
         questions = [QUESTION.format(text=text, normal=self.normal) for text in batch.texts]
@@ -80,15 +69,6 @@ class Prompt(Model, NeedsPretrained):
         else:
             sequences = tokenizer(questions)["input_ids"]
         return networks.map_by_length(answer, sequences)
-
-    @cached_property
-    def pretrained(self) -> Pretrained:
-        """Texts are cut into passages before the fit, which then records the revision."""
-        return super().pretrained if "source_" in vars(self) else Pretrained.pin(self.source, self.revision)
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        return self.pretrained.load("AutoTokenizer")
 
     @cached_property
     def _network(self) -> Any:

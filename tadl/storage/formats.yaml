@@ -25,7 +25,7 @@
     state: [recurring_, pipeline_, reference_, screening_, suspects_]
   FastText:
     settings: {corpus: normal, pooling: mean, dimensions: 300, min_count: 3, window: null, model: cbow, epochs: 50,
-               lr: 0.025, threads: 1}
+               lr: 0.025, threads: 1, noise_power: 0.5}
     state: [words_, ngrams_, table_, ngram_table_, weights_]
   Flow:
     settings: {levels: 3, steps: 3, hidden: 32, epochs: 30, batch_size: 16, max_batches: 40, lr: 1.0e-3,
@@ -89,8 +89,13 @@
 2:
   Allowance: {settings: {weight: 1.0}}
   Centre: {settings: {weight: 0.3}}
+  DeepSVDD:
+    settings: {hidden: [256, 128], epochs: 20, batch_size: 200, max_batches: 100, lr: 0.0001, weight_decay: 1.0e-06}
   Detector: {settings: {prepare: true}}
   Doubt: {settings: {weight: 1.1}}
+  FATE:
+    settings: {source: sentence-transformers/all-MiniLM-L6-v2, revision: null, window: 126, heads: 5, attention_size: 150,
+               margin: 5.0, layers: null, epochs: 4, batch_size: 16, max_batches: null, lr: 1.0e-06, weight_decay: 0.0}
   Form: {settings: {weight: 0.2, margin: 1.0}}
   Fusion:
     settings:
@@ -105,11 +110,20 @@
              known: {weight: "${known}"}, allowance: {weight: 1.0}}
   Keywords: {settings: {weight: 1.0}}
   Learner: {settings: {sharpness: 2.0, trend: 0.0, words: 0.3, views: 0.0, penalty: 0.3, unit_length: true}}
+  LikelihoodRatio:
+    settings: {source: distilbert/distilgpt2, revision: null, window: 126, per_token: true, layers: null, epochs: 1,
+               batch_size: 8, max_batches: 500, lr: 0.0001, weight_decay: 0.0}
   Likeness: {settings: {weight: 1.0}}
   Meaning: {settings: {weight: 1.0}}
   Passage: {settings: {weight: 1.0, margin: 2.0}}
+  Softmax:
+    settings: {rule: msp, inverse_penalty: 10.0, clusters: 20}
   Sparsity: {settings: {weight: 0.15}}
   Syntax: {settings: {weight: 0.15}}
   Transformer: {settings: {prompt: null}}
+  Tuned:
+    settings: {source: null, revision: null, pooling: mean, precision: auto, max_tokens: null, window: 128, prompt: null,
+               truncate: false, clusters: 20, scale: 16.0, layers: null, epochs: 3, batch_size: 32, max_batches: 300,
+               lr: 1.0e-4, weight_decay: 0.0}
   Unwrapper: {settings: {timestamps: false}}
   Wording: {settings: {weight: 0.4}}

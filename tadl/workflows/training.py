@@ -81,11 +81,13 @@ def _file(key: str, path: str) -> Config:
 
 
 def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Config], workdir: Path) -> Outcome:
-    split = load_split(config, detector.clean)
+    split = load_split(config, detector.clean, detector.model.uses_categories or detector.encoder.uses_categories)
     for name, part in {"test": split.test, "validation": split.validation}.items():
         if part.texts:
             require_both_classes(part.anomalous, name)
     extras = {key: read_rows(data, split.text_column)[0].text.tolist() for key, data in extra_files.items()}
+    if split.known:
+        extras["anomalies"] = [*extras.get("anomalies", []), *split.known]
     is_one_class = config["encoder"].get("corpus") != "all"
     if not is_one_class:
         log.info("encoder.corpus=all learns from every class's training text, so this result is not one-class.")
@@ -97,6 +99,7 @@ def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Con
         detector.fit(split.train, categories=split.categories, workdir=workdir, **extras)
         seconds = time.perf_counter() - started
         evaluation = Evaluation.of(detector, split.test) if split.test.texts else None
+        test_seconds = time.perf_counter() - started - seconds
         if categories := detector.pipeline_.categories_:
             log.info(f"The fit learnt from the normal texts' categories: {excerpt(', '.join(map(str, categories)))}")
         metrics = dict(evaluation.metrics) if evaluation else {}
@@ -115,6 +118,9 @@ def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Con
         "test_rows": len(split.test.texts),
         "median_words": statistics.median(len(text.split()) for text in texts),
         "fit_seconds": round(seconds, 2),
+        "test_seconds": round(test_seconds, 2),
+        "held_out": round(1 - len(detector.reference_.training_) / len(detector.reference_.census.rows), 2),
+        "stand_in": config["data"].get("local_note") in split.notes,
         "embeddings": detector.pipeline_.encoder_.origin,
         "one_class": is_one_class,
         "categories": len(detector.pipeline_.categories_),

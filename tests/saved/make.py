@@ -1,9 +1,14 @@
-"""Saves a tiny detector of each kind in the current format. Those that exist are released, and stay as they are."""
+"""Saves a tiny detector of each kind in the current format. Those that exist are released, and stay as they are.
+
+PYTHONPATH=tests python tests/saved/make.py
+"""
 
 import json
+import tempfile
 from pathlib import Path
 
 import pandas as pd
+from conftest import tiny_model
 
 import tadl
 from tadl.storage.migrations import FORMAT
@@ -12,6 +17,9 @@ sample = pd.concat(pd.read_csv(Path(tadl.__file__).parent / f"data/sample/{name}
 normal, odd = (sample.text[sample.label == label].tolist() for label in ("ticket", "odd"))
 words, minilm = tadl.PPMI(dimensions=8, min_count=1), tadl.Transformer(precision="float32")
 date = {"tokenizer": "wordpiece", "hidden": 16, "layers": 1, "window": 16, "epochs": 2}
+sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "max_position_embeddings": 64}
+bert, llama = (tiny_model(tempfile.mkdtemp(), kind, tie_word_embeddings=True, **sizes) for kind in ("bert", "llama"))
+EXPORTED = ("fate", "likelihood", "fusion_tuned")  # with their tiny random models, which no hub has
 DETECTORS = {
     "fusion": (tadl.Detector("fusion", minilm), {}),
     "fusion_adapted": (tadl.Detector("fusion", minilm), {"unlabelled": normal[-20:] + odd[:6], "anomalies": odd[-3:]}),
@@ -32,6 +40,12 @@ DETECTORS = {
     "lsa": (tadl.Detector("lsa", tadl.TfIdf(max_words=40)), {}),
     "tonmf": (tadl.Detector("tonmf", tadl.TfIdf(max_words=40, weighting="count")), {}),
     "pyod": (tadl.Detector("pyod", words), {}),
+    "mahalanobis": (tadl.Detector("mahalanobis", words), {"categories": ["order" in text for text in normal[:60]]}),
+    "energy": (tadl.Detector("energy", words), {}),
+    "svdd": (tadl.Detector(tadl.DeepSVDD(hidden=[4]), words), {}),
+    "fate": (tadl.Detector(tadl.FATE(source=bert, attention_size=4)), {"anomalies": odd[-3:]}),
+    "likelihood": (tadl.Detector(tadl.LikelihoodRatio(source=llama, lr=0.01)), {}),
+    "fusion_tuned": (tadl.Detector("fusion", tadl.Tuned(source=bert, precision="float32", lr=0.01)), {}),
     "prompt": (tadl.Detector(tadl.Prompt(normal="a complaint", source="google/flan-t5-small")), {}),
 }
 FORMS = {
@@ -49,7 +63,11 @@ for name, (detector, extras) in DETECTORS.items():
         detector.fit(formed(name, normal[:60]), **extras)
         if name == "fusion_updated":
             detector = detector.update(normal=odd[:2], anomalies=odd[2:5]).update(anomalies=normal[-1:])
-        detector.save(folder)
+        if name in EXPORTED:
+            role = "encoder" if name == "fusion_tuned" else "model"
+            part = detector.pipeline_.parts[role]
+            part.source = part.source_ = getattr(detector, role).source = "tiny/random"  # and not a temporary folder
+        (detector.export if name in EXPORTED else detector.save)(folder)
         texts = formed(name, normal[-3:] + normal[60:63] + odd[4:8])
         expected = {
             "texts": texts,

@@ -1,0 +1,2 @@
+# The Mahalanobis distance to the nearest category.
+_target_: tadl.models.mahalanobis.Mahalanobis

@@ -1,0 +1,106 @@
+"""A sentence encoder that is fine-tuned to tell the kinds of normal text apart, which sets other texts between them.
+
+Loss: the cross-entropy of softmax(scale · cos(x, w_c)) (Wang et al. 2017), where w_c starts at the mean of kind c.
+"""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
+from torch.optim.lr_scheduler import LambdaLR
+
+from tadl.batch import Batch, sample_rows
+from tadl.component import Context, Count, Positive
+from tadl.compute.clustering import kinds_of
+from tadl.compute.statistics import means_by
+from tadl.encoders.transformer import Transformer
+from tadl.messages import TadlError, log
+from tadl.training import padded
+from tadl.tuning import FineTuned
+
+WARM_UP = 0.1  # of the steps, in which the learning rate rises. It then falls to zero
+TRAINED_TOKENS = 64  # at the start of each passage, which mostly show its kind
+
+
+class Classifier(nn.Module):
+    def __init__(self, body: Any, means: Tensor) -> None:
+        super().__init__()
+        self.body, self.centres = body, nn.Parameter(normalize(means))
+
+    def forward(self, ids: Tensor, real: Tensor) -> Tensor:
+        """The cosine of each text's mean token to each centre."""
+        tokens = self.body(input_ids=ids, attention_mask=real).last_hidden_state
+        return normalize((tokens * real[..., None]).sum(1)) @ normalize(self.centres).T
+
+
+class Tuned(FineTuned, Transformer):
+    """A transformer that learns from the categories. It has the settings of `Transformer`, and these.
+
+    clusters: that stand in for the categories, where there are fewer than two.
+    scale: of the cosines in the softmax.
+    layers: how many of its last layers are trained; None is all.
+    epochs, lr, weight_decay, batch_size: of its training.
+    max_batches: in an epoch; None is all of them.
+    """
+
+    frozen: ClassVar[bool] = False
+    uses_categories: ClassVar[bool] = True
+    half_precision: ClassVar[bool] = True
+
+    clusters: Count
+    scale: Positive
+
+    def _validate(self) -> None:
+        if self.pooling != "mean":
+            raise TadlError("encoder=tuned trains the mean of a text's tokens. Leave encoder.pooling out.")
+
+    def fit(self, texts: list[str], context: Context) -> None:
+        super().fit(texts, context)
+        passages = self._frozen_passages(texts, context)
+        rows, kinds, _ = kinds_of(passages, self.clusters, context.seed)
+        means = means_by(kinds, passages.vectors[rows])
+        log.info(f"Fine-tuning {self.source_} to tell {len(means):,} kinds of normal text apart.")
+        sequences = [
+            ids[: TRAINED_TOKENS - 1] + ids[TRAINED_TOKENS - 1 :][-1:] for ids in self._ids(passages.take(rows).texts)
+        ]
+        self.tune_on(context, sequences, kinds=torch.tensor(kinds), means=torch.tensor(means))
+
+    def network(self) -> nn.Module:
+        return Classifier(self.transformer("AutoModel"), self.data["means"])
+
+    def initialise(self) -> None:
+        self.net.eval()  # dropout costs a CPU a third of the time, and so short a training does not need it
+
+    def loss(self, rows: Tensor) -> Tensor:
+        return cross_entropy(self.scale * self.net(*padded(rows, self.data)), self.data["kinds"][rows])
+
+    def configure_optimizers(self) -> Any:
+        optimizer, steps = super().configure_optimizers(), self.trainer.estimated_stepping_batches
+        rate = LambdaLR(optimizer, lambda step: min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP)) / steps)
+        return [optimizer], [{"scheduler": rate, "interval": "step"}]
+
+    @cached_property
+    def _changed_weights(self) -> dict[str, np.ndarray]:
+        return {name.removeprefix("body."): each for name, each in self.weights_.items() if name.startswith("body.")}
+
+    @cached_property
+    def _head(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Layers after the pooling were made for the vectors as they were before."""
+        return lambda vectors: vectors
+
+    def _frozen_passages(self, texts: list[str], context: Context) -> Batch:
+        """Those of as many texts as training can visit, with their vectors from before it."""
+        most = self.max_batches and self.max_batches * self.batch_size * self.epoch_count()
+        chosen = sample_rows(len(texts), most, context.seed)
+        spans = zip(chosen, self.passages([texts[row] for row in chosen]), strict=True)
+        pieces = [(row, texts[row][start:end]) for row, own in spans for start, end in own or [(0, len(texts[row]))]]
+        owners, passages = np.array([row for row, _ in pieces]), [text for _, text in pieces]
+        frozen = copy.copy(self)
+        frozen.weights_ = {}
+        categories = np.array(context.categories or [-1] * len(texts))[owners]
+        return Batch(owners, owners, passages, frozen.encode(passages), categories=categories)
