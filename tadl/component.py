@@ -35,6 +35,7 @@ class Context:
     full_precision: bool = False  # a transform follows, which would magnify rounding
     categories: list[int] | None = None  # the number of each normal text's category, for an encoder that uses them
     encoder: Any = None  # the fitted encoder, for a model
+    frozen_width: int = 0  # leading columns of the vectors that are a tuned encoder's from before its tuning
     anomalies: Batch | None = None  # known bad texts, for a model that uses them
 
 

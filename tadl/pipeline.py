@@ -165,7 +165,8 @@ class Pipeline(Component):
             passages.vectors = self._fit_transform(passages.vectors, context)
 
         known = None if anomalies is None else self.read(anomalies)
-        self.model_.fit(passages, replace(context, encoder=self.encoder_, anomalies=known))
+        frozen_width = 0 if self.has_transform else self.encoder_.frozen_width
+        self.model_.fit(passages, replace(context, encoder=self.encoder_, frozen_width=frozen_width, anomalies=known))
         return replace(passages, tokens=[])  # which are large, and not needed again
 
     def fit_pooling(self, normal: PassageScores) -> Scores:

@@ -69,7 +69,7 @@ def test_a_graph_gives_the_layers_of_the_torch_network(kind, tmp_path):
 
 def test_int8_weights_cannot_saturate_on_any_cpu():
     """Without VNNI, two products of an unsigned byte and a weight are added in 16 bits."""
-    made = onnx.load_from_string(graph.serialise(fit_encoder("minilm").pretrained, True, {})).graph
+    made = onnx.load_from_string(graph.serialise(fit_encoder("minilm").pretrained, int8=True)).graph
     constants = {each.name: onnx.numpy_helper.to_array(each) for each in made.initializer}
     peaks = [abs(constants[node.input[1]]).max() for node in made.node if "MatMul" in node.op_type]
     assert len(peaks) == 24 and 2 * 255 * int(max(peaks)) < 2**15

@@ -279,7 +279,9 @@ def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, mon
 
     def is_sampled(point):
         """The first seed. Of a large grid, a quarter, with each job's other transforms and models."""
-        key = repr([(key, value) for key, value in point.overrides.items() if not key.startswith(("transform", "model"))])
+        key = repr(
+            [(key, value) for key, value in point.overrides.items() if not key.startswith(("transform", "model"))]
+        )
         is_large = point.labels.get("grid") in ("mteb", "vectors")
         return point.overrides.get("seed", 0) == 0 and (not is_large or zlib.crc32(key.encode()) % 4 == 0)
 

@@ -17,6 +17,7 @@ uses:
   keywords: {weight: 1.0}
   wording: {weight: "${wording}"}
   form: {weight: 0.2, margin: "${form_margin}"}
+  pretrained: {weight: 0.5}
   passage: {margin: 2.0}
   known: {weight: "${known}"}
   allowance: {weight: 1.0}

@@ -20,10 +20,9 @@ grids:
       fusion static: {model: fusion, encoder: static}
       fusion 10 known: {model: fusion, known_anomalies: 10}
       fate 10 known: {model: fate, known_anomalies: 10}
-      knn tuned: {model: knn, encoder: tuned}
-      mahalanobis tuned: {model: mahalanobis, encoder: tuned}
-      msp tuned: {model: msp, encoder: tuned}
-      energy tuned: {model: energy, encoder: tuned}
+      mahalanobis tuned: {model: mahalanobis, encoder: tuned, encoder.with_frozen: false}
+      msp tuned: {model: msp, encoder: tuned, encoder.with_frozen: false}
+      energy tuned: {model: energy, encoder: tuned, encoder.with_frozen: false}
       mahalanobis: {model: mahalanobis}
       msp: {model: msp}
       energy: {model: energy}

@@ -90,7 +90,7 @@ def can_make(pretrained: Pretrained, int8: bool) -> bool:
         return "BF16" not in {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
 
 
-def serialise(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray]) -> bytes:
+def serialise(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray] | None = None) -> bytes:
     """A bundle holds its graph. Otherwise one in int8 is cached, and one in float32 is only a copy of the weights.
 
     `changes` take the place of the weights with their names.
@@ -104,7 +104,11 @@ def serialise(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray]
         config = pretrained.json("config.json")
         with fetching(pretrained.source):
             return bert.graph_of(
-                config, load_file(pretrained.folder / WEIGHTS), changes, int8, middle_of(config["num_hidden_layers"])
+                config,
+                load_file(pretrained.folder / WEIGHTS),
+                changes or {},
+                int8,
+                middle_of(config["num_hidden_layers"]),
             )
 
     return cache.cached_bytes((code.of_modules(__name__), pretrained), make) if int8 and not changes else make()
@@ -112,4 +116,4 @@ def serialise(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray]
 
 @lru_cache(maxsize=2)
 def graph_of(pretrained: Pretrained, int8: bool) -> Graph:
-    return Graph(serialise(pretrained, int8, {}))
+    return Graph(serialise(pretrained, int8))

@@ -24,6 +24,11 @@ class Encoder(Component):
         """What makes the vectors, for results to name."""
         return getattr(self, "source_", None) or getattr(self, "source", None) or type(self).__name__
 
+    @property
+    def frozen_width(self) -> int:
+        """For an encoder that is tuned, how many leading columns of its vectors are from before that."""
+        return 0
+
     def accept(self, values: Any) -> Documents:
         """The user's input, checked."""
         return as_texts(values)

@@ -140,7 +140,7 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
         if graph.can_make(self.pretrained, is_int8 := self.precision_ == "int8"):
             self.copy_files(folder, weights=set())
             self._tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
-            (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, is_int8, self._changed_weights))
+            (folder / GRAPH).write_bytes(graph.serialise(self.pretrained, is_int8))
         else:
             super().write_model(folder)
 

@@ -6,6 +6,7 @@ Loss: the cross-entropy of softmax(scale · cos(x, w_c)) (Wang et al. 2017), whe
 import copy
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,9 +18,10 @@ from torch.optim.lr_scheduler import LambdaLR
 from tadl.batch import Batch, sample_rows
 from tadl.component import Context, Count, Positive
 from tadl.compute.clustering import kinds_of
-from tadl.compute.statistics import means_by
+from tadl.compute.statistics import means_by, unit_length
 from tadl.encoders.transformer import Transformer
 from tadl.messages import TadlError, log
+from tadl.storage.bundle import NeedsPretrained
 from tadl.training import padded
 from tadl.tuning import FineTuned
 
@@ -41,6 +43,7 @@ class Classifier(nn.Module):
 class Tuned(FineTuned, Transformer):
     """A transformer that learns from the categories. It has the settings of `Transformer`, and these.
 
+    with_frozen: whether a text's vector from before the tuning stands beside its new one.
     clusters: that stand in for the categories, where there are fewer than two.
     scale: of the cosines in the softmax.
     layers: how many of its last layers are trained; None is all.
@@ -52,6 +55,7 @@ class Tuned(FineTuned, Transformer):
     uses_categories: ClassVar[bool] = True
     half_precision: ClassVar[bool] = True
 
+    with_frozen: bool
     clusters: Count
     scale: Positive
 
@@ -70,6 +74,14 @@ class Tuned(FineTuned, Transformer):
         ]
         self.tune_on(context, sequences, kinds=torch.tensor(kinds), means=torch.tensor(means))
 
+    @property
+    def frozen_width(self) -> int:
+        return self._width if self.with_frozen else 0
+
+    def write_model(self, folder: Path) -> None:
+        """The weights, from which both the frozen and the tuned network are made."""
+        NeedsPretrained.write_model(self, folder)
+
     def network(self) -> nn.Module:
         return Classifier(self.transformer("AutoModel"), self.data["means"])
 
@@ -83,6 +95,16 @@ class Tuned(FineTuned, Transformer):
         optimizer, steps = super().configure_optimizers(), self.trainer.estimated_stepping_batches
         rate = LambdaLR(optimizer, lambda step: min((step + 1) / WARM_UP, (steps - step) / (1 - WARM_UP)) / steps)
         return [optimizer], [{"scheduler": rate, "interval": "step"}]
+
+    def _encode(self, texts: list[str], with_middle: bool) -> tuple[np.ndarray, np.ndarray]:
+        vectors, middle = super()._encode(texts, with_middle)
+        return unit_length(np.hstack([self._frozen.encode(texts), vectors])) if self.with_frozen else vectors, middle
+
+    @cached_property
+    def _frozen(self) -> "Tuned":
+        frozen = copy.copy(self)
+        frozen.weights_, frozen.with_frozen = {}, False
+        return frozen
 
     @cached_property
     def _changed_weights(self) -> dict[str, np.ndarray]:
@@ -100,7 +122,5 @@ class Tuned(FineTuned, Transformer):
         spans = zip(chosen, self.passages([texts[row] for row in chosen]), strict=True)
         pieces = [(row, texts[row][start:end]) for row, own in spans for start, end in own or [(0, len(texts[row]))]]
         owners, passages = np.array([row for row, _ in pieces]), [text for _, text in pieces]
-        frozen = copy.copy(self)
-        frozen.weights_ = {}
         categories = np.array(context.categories or [-1] * len(texts))[owners]
-        return Batch(owners, owners, passages, frozen.encode(passages), categories=categories)
+        return Batch(owners, owners, passages, self._frozen.encode(passages), categories=categories)

@@ -4,6 +4,7 @@ Each attention head k sums a text's token vectors into m_k, which training draws
 Score: the mean over heads of (1 - cos(m_k, c_k)) / 2.
 """
 
+import math
 from collections import Counter
 from typing import Any, ClassVar, Literal
 
@@ -35,9 +36,12 @@ class Contexts(nn.Module):
 
     def forward(self, tokens: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
         """Distances (text, head) and attention (text, head, token)."""
-        # tanh(x) = 2σ(2x) - 1, and softmax ignores the constant. On a CPU, σ is four times as fast.
         first, second = self.attend.parameters()
-        logits = linear(linear(tokens, 2 * first).sigmoid_(), 2 * second)
+        # A CPU multiplies two halves on a thread each faster than the whole on two.
+        halves = tokens.reshape(math.gcd(real.numel(), 2), -1, tokens.shape[2])
+        products = halves.bmm((2 * first).T.contiguous().expand(len(halves), -1, -1))
+        # tanh(x) = 2σ(2x) - 1, of which softmax ignores the constant. σ is four times as fast.
+        logits = linear(products.sigmoid_(), 2 * second).view(*real.shape, -1)
         attention = logits.float().masked_fill(~real[..., None], -torch.inf).mT.softmax(2)
         summaries = normalize((attention @ tokens).float(), dim=2)
         return (1 - (summaries * normalize(self.vectors)).sum(2)) / 2, attention

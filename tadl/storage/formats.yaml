@@ -106,7 +106,7 @@
       verbatim: false
       uses: {meaning: {weight: 1.0}, sparsity: {weight: 0.15}, syntax: {weight: 0.15}, centre: {weight: 0.3},
              doubt: {weight: 1.1}, keywords: {weight: 1.0}, wording: {weight: "${wording}"},
-             form: {weight: 0.2, margin: "${form_margin}"}, passage: {margin: 2.0},
+             form: {weight: 0.2, margin: "${form_margin}"}, pretrained: {weight: 0.5}, passage: {margin: 2.0},
              known: {weight: "${known}"}, allowance: {weight: 1.0}}
   Keywords: {settings: {weight: 1.0}}
   Learner: {settings: {sharpness: 2.0, trend: 0.0, words: 0.3, views: 0.0, penalty: 0.3, unit_length: true}}
@@ -116,6 +116,7 @@
   Likeness: {settings: {weight: 1.0}}
   Meaning: {settings: {weight: 1.0}}
   Passage: {settings: {weight: 1.0, margin: 2.0}}
+  Pretrained: {settings: {weight: 0.5}}
   Softmax:
     settings: {rule: msp, inverse_penalty: 10.0, clusters: 20}
   Sparsity: {settings: {weight: 0.15}}
@@ -123,7 +124,7 @@
   Transformer: {settings: {prompt: null}}
   Tuned:
     settings: {source: null, revision: null, pooling: mean, precision: auto, max_tokens: null, window: 128, prompt: null,
-               truncate: false, clusters: 20, scale: 16.0, layers: null, epochs: 3, batch_size: 32, max_batches: 300,
-               lr: 1.0e-4, weight_decay: 0.0}
+               truncate: false, with_frozen: true, clusters: 20, scale: 8.0, layers: null, epochs: 3, batch_size: 32,
+               max_batches: 500, lr: 1.0e-4, weight_decay: 0.0}
   Unwrapper: {settings: {timestamps: false}}
   Wording: {settings: {weight: 0.4}}

@@ -54,6 +54,7 @@ CLASSES = {
     "Passage": "tadl.models.fusion.views.passage.Passage",
     "Pipeline": "tadl.pipeline.Pipeline",
     "Preparer": "tadl.text.preparation.Preparer",
+    "Pretrained": "tadl.models.fusion.views.pretrained.Pretrained",
     "Prompt": "tadl.models.prompt.Prompt",
     "PyOD": "tadl.models.pyod.PyOD",
     "ReferenceSet": "tadl.calibration.reference.ReferenceSet",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tadl.component import Context
+from tadl.compute.neighbours import exact_distances
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
 
@@ -22,6 +23,11 @@ class Meaning(View):
 
     def score(self, batch: Reading) -> np.ndarray:
         return np.sort(batch.distances + self.handicaps_[batch.neighbours], 1) @ self.ranks_
+
+
+def distance_to_neighbours(vectors: np.ndarray, bank: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """The same weighted mean in another space, over the neighbours that have been found."""
+    return np.sort(exact_distances(vectors, bank, neighbours), 1) @ rank_weights(neighbours.shape[1])
 
 
 def rank_weights(count: int, nearest_share: float = 0) -> np.ndarray:

@@ -6,10 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from tadl.component import Context
-from tadl.compute.neighbours import exact_distances
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
-from tadl.models.fusion.views.meaning import rank_weights
+from tadl.models.fusion.views.meaning import distance_to_neighbours
 
 
 class Syntax(View):
@@ -25,8 +24,7 @@ class Syntax(View):
         return self.score(batch)
 
     def score(self, batch: Reading) -> np.ndarray:
-        distances = exact_distances(batch.middle, self._bank, batch.neighbours)
-        return np.sort(distances, 1) @ rank_weights(batch.neighbours.shape[1])
+        return distance_to_neighbours(batch.middle, self._bank, batch.neighbours)
 
     @cached_property
     def _bank(self) -> np.ndarray:
