@@ -82,7 +82,7 @@ def test_the_registry_and_the_format_know_every_class_and_setting():
     for module in pkgutil.walk_packages(tadl.__path__, "tadl."):
         import_module(module.name)
     ours = {cls for cls in registry._descendants(Component) if cls.__module__.startswith("tadl.")}
-    bases = {base for cls in ours for base in cls.__bases__} - {Preparer}
+    bases = {base for cls in ours for base in cls.__bases__} - {Preparer, tadl.Transformer}
     registered = {registry.class_named(name) for name in registry.CLASSES}
     assert registered == ours - bases - (set(VIEWS.values()) - registered)  # a view is found by its file too
     for cls in registered:

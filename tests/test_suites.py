@@ -45,6 +45,7 @@ def benchmark(cli, monkeypatch):
 
 def test_a_published_figure_stands_only_beside_the_same_experiment(benchmark):
     assert "(12.3)" not in benchmark("normal_class=world")
+    assert "(12.3)" not in benchmark("method=knn,lof")
     assert "75.0‡ (12.3)" in benchmark()
     with_added = benchmark("add=gmm")
     assert "75.0‡ (12.3)" in with_added and "| gmm" in with_added
@@ -64,13 +65,18 @@ def test_a_setting_selects_only_among_the_jobs_that_have_it(benchmark):
     assert [config["names"]["model"] for config in benchmark.ran] == ["knn", "ae"]
 
 
+def test_a_setting_that_no_named_job_has_is_set_for_them(benchmark):
+    benchmark("method=lof", "model.k=7")
+    assert {config["model"]["k"] for config in benchmark.ran} == {7}
+
+
 def test_a_dry_run_counts_and_writes_nothing(benchmark, cli):
     assert "16 jobs: 0 done before, 16 to run" in cli("benchmark", "suite=mine.yaml", "method=lof", "dry_run=true")
     assert [path.name for path in Path().iterdir()] == ["mine.yaml"] and not benchmark.ran
 
 
 def test_only_selected_jobs_are_configured_and_earlier_ones_still_count(benchmark, monkeypatch):
-    benchmark("method=lof")
+    benchmark("method=lof", "launcher=local")
     identified, identity = [], jobs.identity
     monkeypatch.setattr(jobs, "identity", lambda config: identified.append(config) or identity(config))
     assert "| lof" in benchmark("method=ae") and len(identified) == 32
@@ -102,6 +108,11 @@ def test_the_oracle_may_choose_on_the_clean_rows_alone():
     rows = results_of(dirt=[0, 0, 1, 1], nu=[1, 2, 1, 2], auroc=[0.9, 0.8, 0.1, 0.7], train_rows=1)
     spec = {"x": "dirt", "oracle": ["nu"], "chosen_at": {"dirt": 0}}
     assert averaging.figure_rows(rows, spec).value.tolist() == [90, 10]
+
+
+def test_a_seed_that_ran_in_part_is_not_averaged_with_a_whole_one():
+    rows = results_of(normal_class=[*"abab"], auroc=[0.9, 0.5, 0.9, None], train_rows=1).assign(seed=[0, 0, 1, 1])
+    assert averaging.figure_rows(rows, {"x": "data"}).value.tolist() == [70]
 
 
 def test_the_tests_are_demsars():

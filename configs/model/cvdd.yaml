@@ -1,7 +1,7 @@
 # CVDD on the token vectors of a frozen sentence encoder.
 _target_: tadl.models.cvdd.CVDD
 heads: 10
-attention_size: 150
+attention_size: 128  # the paper's 150 takes a CPU a fifth longer
 orthogonality: 1.0
 epochs: 5
 batch_size: 64

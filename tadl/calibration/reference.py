@@ -73,6 +73,11 @@ class ReferenceSet(Component):
         """Of the passages' vectors, for explanations."""
         return Index(exact_rows=None).fit(self.passages.vectors)
 
+    def held_out_share(self, pipeline: Pipeline) -> float:
+        """Of the distinct texts, those that some part of the fit did not see."""
+        unseen = len(self.census.rows) - len(self.training_)
+        return (unseen or len(self.scores_) * pipeline.holds_out_of_encoder) / len(self.census.rows)
+
     def oddest(self) -> list[tuple[int, float]]:
         """The positions and scores of the oddest texts that were scored unseen, with one for each group."""
         census, scores = self.census, self.unseen_scores_

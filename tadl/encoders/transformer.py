@@ -169,7 +169,7 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
         self, texts: list[str], output: str, dtype: Any, function: Callable[[Layers], np.ndarray], middle: bool = False
     ) -> list[np.ndarray]:
         def recipe() -> tuple[Any, ...]:
-            model = code.of(self), self.source_, self.revision_, self._arithmetic, self._changes_hash
+            model = code.of(self), self.source_, self.revision_, self._arithmetic, *self._changes_hash
             return model, self.max_tokens_, self.prompt_, output, middle
 
         return cached_rows(

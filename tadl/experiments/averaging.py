@@ -28,6 +28,13 @@ def select(results: pd.DataFrame, spec: Spec, cell: list[str]) -> pd.DataFrame:
     return rows[~is_added | is_added.groupby([rows[key] for key in cell]).transform("all")]
 
 
+def whole_seeds(rows: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
+    """Adds `whole`: whether all of a cell's jobs ran for the row's seed. Where some seed is whole, no other counts."""
+    keys = [rows[key] for key in cell]
+    whole = rows.value.notna().groupby([*keys, rows.seed]).transform("all")
+    return rows.assign(whole=whole)[whole | ~whole.groupby(keys).transform("any")]
+
+
 def average(rows: pd.DataFrame, keys: list[str], value: str = "value") -> pd.DataFrame:
     """A value for each seed and combination of `keys`.
 
@@ -50,10 +57,12 @@ def chosen(rows: pd.DataFrame, keys: list[str], spec: Spec) -> pd.DataFrame:
     They are chosen by AUROC once a data set, among the values that ran on most classes, in the `chosen_at` rows.
     """
     oracle = [key for key in spec.get("oracle", []) if key in rows and key not in keys]
-    trials = rows[matches(rows, spec.get("chosen_at", {}))].dropna(subset="value")
+    trials = rows.dropna(subset="value")
     if not oracle or trials.empty:
         return rows
     scope = [key for key in dict.fromkeys([*keys, "data"]) if key not in ("normal_class", *spec.get("chosen_at", {}))]
+    is_preferred = matches(trials, spec.get("chosen_at", {}))
+    trials = trials[is_preferred | ~is_preferred.groupby([trials[key] for key in scope]).transform("any")]
     choice = [*scope, *oracle]
     merits = average(trials, choice, "auroc").groupby(choice, dropna=False).value.mean().to_frame()
     merits["classes"] = trials.groupby(choice, dropna=False).normal_class.nunique().to_numpy()
@@ -65,7 +74,7 @@ def figure_rows(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
     """`gain` subtracts the same job with no transform; `rank` ranks one key's values within each task."""
     panel = spec.get("panel") or []
     keys = [spec[role] for role in ("x", "hue") if spec.get(role)] + (panel if isinstance(panel, list) else [panel])
-    rows = chosen(select(results, spec, keys), keys, spec).dropna(subset="value")
+    rows = chosen(whole_seeds(select(results, spec, keys), keys), keys, spec).dropna(subset="value")
     if rows.empty:
         return rows
     if spec.get("gain"):

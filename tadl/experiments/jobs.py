@@ -25,7 +25,7 @@ from tadl.storage.hashes import digest
 from tadl.storage.names import default_name
 from tadl.storage.reuse import reusing_fits
 from tadl.storage.runs import is_run
-from tadl.workflows.identity import identity
+from tadl.workflows.identity import WITHOUT_EFFECT, identity
 from tadl.workflows.training import train
 
 NOT_RUN = {"status": "not run"}
@@ -49,7 +49,9 @@ class Job:
     @cached_property
     def key(self) -> str:
         """Quick to work out, unlike the id, but blind to the presets, the files and the code."""
-        return digest(self.overrides)[:12]
+        return digest({key: value for key, value in self.overrides.items() if key.split(".")[0] not in WITHOUT_EFFECT})[
+            :12
+        ]
 
     @cached_property
     def columns(self) -> dict[str, Any]:
@@ -75,7 +77,10 @@ class Runner:
         self.out, self.save_runs = out, save_runs
 
     def result(self, job: Job) -> Result:
-        return _read(self.out / "jobs" / f"{job.id}.json")
+        with suppress(FileNotFoundError, ValueError, TypeError, KeyError):  # a damaged result is none
+            if (result := json.loads((self.out / "jobs" / f"{job.id}.json").read_bytes()))["status"]:
+                return result
+        return NOT_RUN
 
     def count(self, jobs: list[Job]) -> list[Job]:
         """Says how many there are, and returns those that have yet to run."""
@@ -94,21 +99,31 @@ class Runner:
         varied = [key for key in keys if len({str(job.overrides.get(key)) for job in jobs}) > 1]
         for number, (job, result) in enumerate(launchers[launcher](todo), 1):
             with atomic_file(self.out / "jobs" / f"{job.id}.json") as draft:
-                draft.write_text(json.dumps(result | {"key": job.key}), encoding="utf-8")
+                draft.write_text(json.dumps(result), encoding="utf-8")
             settings = " ".join(f"{key}={job.overrides[key]}" for key in varied if key in job.overrides)
             log.info(f"[{number}/{len(todo)}] {excerpt(settings, 140) or job.id}: {excerpt(_outcome(result), 200)}")
 
     def write_results(self, jobs: list[Job], selected: list[Job]) -> pd.DataFrame:
-        """Writes results.csv, a row a job. One that was neither selected nor ever run here has no id."""
-        tried = {_read(path).get("key") for path in (self.out / "jobs").glob("*.json")} | {job.key for job in selected}
+        """Writes results.csv, a row a job. One that was never selected here has no id."""
+        tried = self._record(selected)
         rows = [
             {"job": job.id} | job.columns | self.result(job) if job.key in tried else job.columns | NOT_RUN
             for job in jobs
         ]
-        columns = [key for key in dict.fromkeys(chain(["job"], *rows)) if key != "key"]
+        columns = list(dict.fromkeys(chain(["job"], *rows)))
         with atomic_file(self.out / "results.csv") as draft:
             write_rows(draft, columns, ([row.get(key) for key in columns] for row in rows))
         return pd.DataFrame([{key: _hashable(value) for key, value in row.items()} for row in rows], columns=columns)
+
+    def _record(self, selected: list[Job]) -> set[str]:
+        """Returns the keys of all the jobs that any command has selected for this folder."""
+        path = self.out / "jobs" / "selected.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+", encoding="ascii", errors="replace") as file:
+            file.seek(0)
+            earlier = set(file.read().split())
+            file.writelines(f"\n{key}" for key in sorted({job.key for job in selected} - earlier))
+        return earlier | {job.key for job in selected}
 
     def _placed(self, job: Job) -> Config:
         return job.config | {"out": str(self.out.absolute() / "jobs" / job.id)}
@@ -127,13 +142,6 @@ class Runner:
     def _on_ray(self, jobs: list[Job]) -> Iterator[tuple[Job, Result]]:
         finished = cluster.run_on_ray(run_job, [*map(self._placed, jobs)], self.save_runs)
         return ((jobs[place], result) for place, result in finished)
-
-
-def _read(path: Path) -> Result:
-    with suppress(FileNotFoundError, ValueError, TypeError, KeyError):  # a damaged result is none
-        if (result := json.loads(path.read_bytes()))["status"]:
-            return result
-    return NOT_RUN
 
 
 def _outcome(result: Result) -> str:

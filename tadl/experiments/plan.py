@@ -44,7 +44,7 @@ class Added(NamedTuple):
 
 
 def plan(suite: Config, choices: Choices) -> Plan:
-    """A key that the suite varies selects among its jobs. Any other is set for every job."""
+    """A key that the suite varies for the named jobs selects among them. Any other is set for every job."""
     choices, base = dict(choices), suite.get("base", {})
     added = _take_added(choices)
     points = _points(suite["grids"], base, added)
@@ -56,9 +56,12 @@ def plan(suite: Config, choices: Choices) -> Plan:
     points = _expanded(points)
 
     axes = {key for point in points for key in (*point.overrides, *point.labels)} - base.keys()
-    wanted = {key: [*map(str, choices.pop(key))] for key in {*axes, "family", "language"} & choices.keys()}
+    wanted = {key: choices.pop(key) for key in {*axes, "family", "language"} & choices.keys()}
     jobs = [Job(*point) for point in points]
-    selected = select(jobs, wanted, {each.name for each in added} | {each.label for each in added})
+    always = {each.name for each in added} | {each.label for each in added}
+    named = select(jobs, {key: values for key, values in wanted.items() if "." not in key}, always)
+    choices |= {key: wanted.pop(key) for key in list(wanted) if not any(key in job.columns for job in named)}
+    selected = select(named, wanted, always)
     if choices:
         variants = {job: [_with_setting(job, setting) for setting in grid(choices)] for job in jobs}
         jobs, selected = ([each for job in some for each in variants[job]] for some in (jobs, selected))

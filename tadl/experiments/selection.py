@@ -1,16 +1,19 @@
 """Which of a suite's jobs the user's values select."""
 
+from typing import Any
+
 from tadl.experiments.jobs import Job
 from tadl.messages import TadlError, log, unknown
 
 Wanted = dict[str, list[str]]
 
 
-def select(jobs: list[Job], wanted: Wanted, added: set[str]) -> list[Job]:
+def select(jobs: list[Job], choices: dict[str, list[Any]], added: set[str]) -> list[Job]:
     """The jobs that have a wanted value for every key. What is `added` is always wanted.
 
     A setting selects only among the jobs that have it, so that detector=cvdd,linear model.heads=1 runs both detectors.
     """
+    wanted = {key: [*map(str, values)] for key, values in choices.items()}
     _require_known(jobs, wanted, added)
 
     def has(job: Job, key: str) -> bool:
@@ -37,4 +40,4 @@ def _require_known(jobs: list[Job], wanted: Wanted, added: set[str]) -> None:
     for key, values in wanted.items():
         known = dict.fromkeys(str(job.columns[key]) for job in jobs if job.columns.get(key) is not None)
         for value in set(values) - known.keys() - added:
-            raise TadlError(f"{unknown(f'{key} in this suite', value, known)} add= adds a model, encoder or transform.")
+            raise TadlError(f"{unknown(f'{key} in this suite', value, known)} For others, use add= or copy the suite.")

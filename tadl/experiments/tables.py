@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tadl.experiments import comparison
-from tadl.experiments.averaging import TASK, Spec, average, chosen, select
+from tadl.experiments.averaging import Spec, average, chosen, select, whole_seeds
 from tadl.experiments.formats import Table
 
 MARKS = {
-    "*": "Only some of the cell's tasks ran.",
+    "*": "Only some of the cell's jobs ran.",
     "†": "Other rows stand in for the paper's.",
     "‡": "The fit did not see all of the training texts, as some were held out to set the threshold.",
 }
@@ -32,12 +32,12 @@ def build(results: pd.DataFrame, spec: Spec) -> Iterator[Table]:
 
 
 def _means(results: pd.DataFrame, spec: Spec) -> Table | None:
-    down, across = spec["rows"], spec["columns"]
+    down, across = spec["rows"], spec.get("columns", "data")
     keys = [*down, across]
     rows = select(results, spec, keys)
     if rows.value.isna().all():
         return None
-    order, rows = rows[across].unique().tolist(), chosen(rows, keys, spec)
+    order, rows = rows[across].unique().tolist(), chosen(whole_seeds(rows, keys), keys, spec)
     summary = average(rows, keys).groupby(keys, sort=False).value.agg(["mean", "std"])
     jobs_of = dict(iter(rows.groupby(keys, sort=False)))
 
@@ -63,7 +63,7 @@ def _means(results: pd.DataFrame, spec: Spec) -> Table | None:
 def _cell(mean: float, spread: float, jobs: pd.DataFrame, published: float | None, spec: Spec) -> str:
     digits = spec.get("digits", 1)
     done = jobs.dropna(subset="value").reindex(columns=["changed", "stand_in", "held_out", "auroc_low", "auroc_high"])
-    has_gaps = not jobs.groupby(TASK).value.count().all()
+    has_gaps = not jobs.whole.all()
     is_stand_in = done.stand_in.eq(True).any()
     text = f"{mean:,.{digits}f}" + ("" if np.isnan(spread) else f" ± {spread:.{digits}f}")
     text += "*" * has_gaps + "†" * bool(is_stand_in) + "‡" * bool(done.held_out.gt(0).any())
@@ -120,7 +120,7 @@ def _statistics(results: pd.DataFrame, spec: Spec) -> Table | None:
     if rows.empty:
         return None
     sizes = rows.groupby(spec["rows"], sort=False)[spec["statistics"]].first().astype(int)
-    return Table(spec["title"], _named(sizes.reset_index(), spec), spec["caption"])
+    return Table(spec["title"], _named(sizes.reset_index(), spec), spec.get("caption", ""))
 
 
 def _ranks(results: pd.DataFrame, spec: Spec) -> Table | None:

@@ -37,6 +37,8 @@ class LikelihoodRatio(FineTuned, Reader):
     per_token: bool
 
     def fit(self, batch: Batch, context: Context) -> None:
+        if self._tokenizer.eos_token_id is None or self._tokenizer.mask_token_id is not None:
+            raise TadlError(f"{self.source} is no causal language model. Set model.source to one like GPT-2.")
         self.record_revision()
         self.tune_on(context, self._ids(batch.texts))
 
@@ -65,9 +67,8 @@ class LikelihoodRatio(FineTuned, Reader):
     def _ids(self, texts: list[str]) -> list[list[int]]:
         """Between two marks, so that the first token and the end are predicted too."""
         tokenizer = self._tokenizer
-        if (end := tokenizer.eos_token_id) is None:
-            raise TadlError(f"{self.source} is no causal language model. Set model.source to one like GPT-2.")
-        start, room = tokenizer.bos_token_id or end, tokenizer.model_max_length - 2
+        end, room = tokenizer.eos_token_id, tokenizer.model_max_length - 2
+        start = end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
         return [[start, *ids[:room], end] for ids in tokenizer(texts, add_special_tokens=False)["input_ids"]]
 
 

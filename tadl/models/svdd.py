@@ -5,9 +5,11 @@ or it could learn to give c for any input.
 """
 
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from tadl.batch import Batch
@@ -28,7 +30,7 @@ class DeepSVDD(Trainable, Model):
     max_batches: in an epoch, so that a larger set gets larger batches; None keeps `batch_size`.
     """
 
-    hidden: list[Count]
+    hidden: Annotated[list[Count], Field(min_length=1)]
     batch_size: Count
     max_batches: Count | None
 

@@ -34,8 +34,8 @@ def fit_or_reuse(part: Any, data: Documents, context: Context) -> Any:
     if (saved := _SAVED_SECONDS.get()) is None or getattr(part, "frozen", False):
         part.fit(data, context)
         return part
-    recipe = code.of(part), part.settings(), context.seed, context.trainer, context.corpus, context.categories
-    key = digest(recipe, fingerprints(data).tolist())
+    recipe = code.of(part), part.settings(), context.seed, context.trainer, context.full_precision
+    key = digest(recipe, context.corpus, context.categories, fingerprints(data).tolist())
     if key in _FITTED:
         saved.append(_FITTED[key][1])
     else:

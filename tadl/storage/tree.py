@@ -65,8 +65,9 @@ def read(tree_file: Path, arrays_file: Path) -> Saved:
         migrate(saved, version)
         return saved
 
+    as_written = _tree_checksum(contents["detector"])  # a class may have gained a setting since
     root = decode(contents["detector"])
-    if version > 1 and contents["tree_sha256"] != _tree_checksum(contents["detector"]):
+    if version > 1 and contents["tree_sha256"] not in (as_written, _tree_checksum(contents["detector"])):
         raise ValueError(f"{TREE} has changed")
     return root
 

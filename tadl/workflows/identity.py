@@ -10,7 +10,7 @@ from tadl.storage import code
 from tadl.storage.hashes import digest
 
 _USED_BY_EVERY_JOB = ("tadl.detector", "tadl.data.splits", "tadl.workflows.metrics")
-_WITHOUT_EFFECT = ("out", "launcher", "ray")
+WITHOUT_EFFECT = ("out", "launcher", "ray")
 
 
 def identity(config: Config) -> str:
@@ -26,5 +26,5 @@ def identity(config: Config) -> str:
         if file.is_file()
     ]
     methods = code.of_modules(*(part["_target_"].rpartition(".")[0] for part in parts), *_USED_BY_EVERY_JOB)
-    settings = {key: value for key, value in config.items() if key not in _WITHOUT_EFFECT}
+    settings = {key: value for key, value in config.items() if key not in WITHOUT_EFFECT}
     return digest(settings | {"normal_class": str(config["normal_class"])}, parts, stamps, methods)[:12]
