@@ -26,7 +26,7 @@ from tadl.training import padded
 from tadl.tuning import FineTuned
 
 WARM_UP = 0.1  # of the steps, in which the learning rate rises. It then falls to zero
-TRAINED_TOKENS = 64  # at the start of each passage, which mostly show its kind
+TRAINED_TOKENS = 64  # at the start of each text, which mostly show its kind. So a long text costs no more
 
 
 class Classifier(nn.Module):
@@ -65,14 +65,13 @@ class Tuned(FineTuned, Transformer):
 
     def fit(self, texts: list[str], context: Context) -> None:
         super().fit(texts, context)
-        passages = self._frozen_passages(texts, context)
-        rows, kinds, _ = kinds_of(passages, self.clusters, context.seed)
-        means = means_by(kinds, passages.vectors[rows])
+        openings = self._openings(texts, context)
+        rows, kinds, _ = kinds_of(openings, self.clusters, context.seed)
+        means = means_by(kinds, openings.vectors[rows])
         log.info(f"Fine-tuning {self.source_} to tell {len(means):,} kinds of normal text apart.")
-        sequences = [
-            ids[: TRAINED_TOKENS - 1] + ids[TRAINED_TOKENS - 1 :][-1:] for ids in self._ids(passages.take(rows).texts)
-        ]
-        self.tune_on(context, sequences, kinds=torch.tensor(kinds), means=torch.tensor(means))
+        self.tune_on(
+            context, self._ids(openings.take(rows).texts), kinds=torch.tensor(kinds), means=torch.tensor(means)
+        )
 
     @property
     def frozen_width(self) -> int:
@@ -115,12 +114,15 @@ class Tuned(FineTuned, Transformer):
         """Layers after the pooling were made for the vectors as they were before."""
         return lambda vectors: vectors
 
-    def _frozen_passages(self, texts: list[str], context: Context) -> Batch:
-        """Those of as many texts as training can visit, with their vectors from before it."""
-        most = self.max_batches and self.max_batches * self.batch_size * self.epoch_count()
-        chosen = sample_rows(len(texts), most, context.seed)
-        spans = zip(chosen, self.passages([texts[row] for row in chosen]), strict=True)
-        pieces = [(row, texts[row][start:end]) for row, own in spans for start, end in own or [(0, len(texts[row]))]]
-        owners, passages = np.array([row for row, _ in pieces]), [text for _, text in pieces]
-        categories = np.array(context.categories or [-1] * len(texts))[owners]
-        return Batch(owners, owners, passages, self._frozen.encode(passages), categories=categories)
+    def _openings(self, texts: list[str], context: Context) -> Batch:
+        """Of as many texts as training can visit, with their vectors from before it."""
+        rows = sample_rows(
+            len(texts), self.max_batches and self.max_batches * self.batch_size * self.epoch_count(), context.seed
+        )
+        openings = [self._opening(texts[row]) for row in rows]
+        categories = np.array(context.categories or [-1] * len(texts))[rows]
+        return Batch(rows, rows, openings, self._frozen.encode(openings), categories=categories)
+
+    def _opening(self, text: str) -> str:
+        offsets = self._tokenizer.encode(text, add_special_tokens=False).offsets
+        return text[: offsets[TRAINED_TOKENS][0]] if len(offsets) > TRAINED_TOKENS else text

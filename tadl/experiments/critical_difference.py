@@ -33,7 +33,8 @@ def draw(path: Path, ranks: pd.Series, critical: float) -> None:
         for number, bar in enumerate(bars, 1):
             axes.plot(bar, [BAR_GAP * number] * 2, color=COLOURS[1], linewidth=2.5, clip_on=False)
         label = f"Mean rank (1 is best). Methods that share a bar do not differ at 5%: they are within {critical:.1f}."
-        axes.set(xlim=(1, count), ylim=(first_row + half - 0.5, 0), yticks=[], title=label)
+        axes.set(xlim=(1, count), ylim=(first_row + half - 0.5, 0), yticks=[])
+        figure.suptitle(label, fontsize=8)
         axes.xaxis.set(ticks_position="top", major_locator=MaxNLocator(integer=True))
         axes.spines[["left", "bottom"]].set_visible(False)
         axes.spines["top"].set_visible(True)

@@ -21,11 +21,13 @@ LEVEL_LABELS = 45  # characters of all the labels along an axis, beyond which th
 
 def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
     names = spec.get("names", {})
+    if isinstance(spec.get("panel"), list):  # a row of panels for each value of its first key
+        rows = rows.sort_values(spec["panel"][0], key=lambda column: column.factorize()[0], kind="stable")
     rows = rows.assign(**{role: _labels(rows, spec.get(role), names) for role in ("x", "hue", "panel")})
     rows = rows.assign(hue=rows.hue.map(str)).reset_index(drop=True)
     spec = spec | {"x": names.get(spec["x"], spec["x"])}
     panels, palette = list(rows.groupby("panel", sort=False)), dict(zip(rows.hue.unique(), cycle(COLOURS)))
-    across = min(len(panels), 4 if kind == "radar" else 2)
+    across = min(len(panels), 4 if kind == "radar" else 2 + len(panels) % 2)
     down = math.ceil(len(panels) / across)
     width, height = _panel_size(kind, rows.x.nunique(), len(palette))
     with picture(path, across * width + 0.4, down * height + 0.2 * math.ceil(len(palette) / 3), also=".pdf") as figure:

@@ -104,7 +104,7 @@ def _named(body: pd.DataFrame, spec: Spec) -> pd.DataFrame:
 
 def _caption(spec: Spec, body: pd.DataFrame) -> str:
     text = "".join(body.iloc[:, len(spec["rows"]) :].to_numpy().ravel())
-    oracle = " and ".join(spec["names"].get(key, key) for key in spec.get("oracle", []))
+    oracle = ", ".join(spec["names"].get(key, key) for key in spec.get("oracle", []))
     notes = {
         spec.get("caption", "AUROC (%)."): True,
         "± is the standard deviation over seeds.": "±" in text,

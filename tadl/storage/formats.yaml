@@ -95,7 +95,7 @@
   Doubt: {settings: {weight: 1.1}}
   FATE:
     settings: {source: sentence-transformers/all-MiniLM-L6-v2, revision: null, window: 126, heads: 5, attention_size: 150,
-               margin: 5.0, layers: null, epochs: 4, batch_size: 16, max_batches: null, lr: 1.0e-06, weight_decay: 0.0}
+               margin: 5.0, layers: null, epochs: 4, batch_size: 16, max_batches: 60, lr: 2.0e-05, weight_decay: 0.0}
   Form: {settings: {weight: 0.2, margin: 1.0}}
   Fusion:
     settings:
