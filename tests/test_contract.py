@@ -34,7 +34,7 @@ SMALL = {
     },
     "cvdd_paper": {"model.epochs": 5},
     "fate": {"model.epochs": 1},
-    "likelihood": {"model.lr": 3e-3, "model.epochs": 3},
+    "likelihood": {"model.lr": 3e-3},
     "lunar": {"model.epochs": 30},
     "lunar_original": {"model.epochs": 30},
     "prompt": {"model.normal": "a customer's complaint", "model.source": "google/flan-t5-small"},
@@ -125,7 +125,7 @@ def test_flags_and_p_values_follow_from_the_scores(name):
 
 
 # These are too small here to learn, or ask another question than likeness to the training text.
-@pytest.mark.parametrize("name", sorted(set(MODELS) - {"date_paper", "prompt", "lsa", "tonmf", "cvdd_paper", "fate"}))
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"date_paper", "prompt", "lsa", "tonmf", "cvdd_paper", *TINY}))
 def test_higher_is_stranger(name):
     scores = fitted(name).decision_function(FRESH + ODD)
     assert roc_auc_score(np.arange(len(scores)) >= len(FRESH), scores) > 0.7

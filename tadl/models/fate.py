@@ -84,4 +84,5 @@ class FATE(FineTuned, Reader):
         return deviations.mean() + overlap.square().mean()
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
-        return self._tokenizer(texts, truncation=True)["input_ids"]
+        """Cut here, as the tokenizer would keep its own truncation on for `passages`."""
+        return [ids[: self._tokenizer.model_max_length] for ids in self._tokenizer(texts, verbose=False)["input_ids"]]
