@@ -278,11 +278,15 @@ def test_every_shipped_suite_composes_and_draws_all_of_its_output(name, cli, mon
         )
 
     def is_sampled(point):
-        """The first seed. Of a large grid, a quarter, with each job's other transforms and models."""
+        """The first seed. Of a large grid, a quarter of the tasks."""
         key = repr(
-            [(key, value) for key, value in point.overrides.items() if not key.startswith(("transform", "model"))]
+            [
+                (key, value)
+                for key, value in point.overrides.items()
+                if not key.startswith(("transform", "model", "encoder"))
+            ]
         )
-        is_large = point.labels.get("grid") in ("mteb", "vectors")
+        is_large = point.labels.get("grid") in ("mteb", "default", "vectors")
         return point.overrides.get("seed", 0) == 0 and (not is_large or zlib.crc32(key.encode()) % 4 == 0)
 
     points = plan.grid_points

@@ -106,7 +106,7 @@
       verbatim: false
       uses: {meaning: {weight: 1.0}, sparsity: {weight: 0.15}, syntax: {weight: 0.15}, centre: {weight: 0.3},
              doubt: {weight: 1.1}, keywords: {weight: 1.0}, wording: {weight: "${wording}"},
-             form: {weight: 0.2, margin: "${form_margin}"}, pretrained: {weight: 0.5}, passage: {margin: 2.0},
+             form: {weight: 0.2, margin: "${form_margin}"}, passage: {margin: 2.0},
              known: {weight: "${known}"}, allowance: {weight: 1.0}}
   Keywords: {settings: {weight: 1.0}}
   Learner: {settings: {sharpness: 2.0, trend: 0.0, words: 0.3, views: 0.0, penalty: 0.3, unit_length: true}}
