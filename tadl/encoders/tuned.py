@@ -85,7 +85,7 @@ class Tuned(FineTuned, Transformer):
         return Classifier(self.transformer("AutoModel"), self.data["means"])
 
     def initialise(self) -> None:
-        self.net.eval()  # dropout costs a CPU a third of the time, and so short a training does not need it
+        self.net.eval()  # without dropout, which is slow on a CPU
 
     def loss(self, rows: Tensor) -> Tensor:
         return cross_entropy(self.scale * self.net(*padded(rows, self.data)), self.data["kinds"][rows])
