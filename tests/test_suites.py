@@ -70,6 +70,11 @@ def test_a_setting_that_no_named_job_has_is_set_for_them(benchmark):
     assert {config["model"]["k"] for config in benchmark.ran} == {7}
 
 
+def test_a_value_that_the_others_rule_out_gets_one_warning(cli):
+    printed = cli("benchmark", "suite=fihey2026", "data=banking77", "encoder=xlmr", "method=knn,fusion", "dry_run=true")
+    assert printed.count("no job with method=fusion") == 1 and "8 jobs: 0 done" in printed
+
+
 def test_a_dry_run_counts_and_writes_nothing(benchmark, cli):
     assert "16 jobs: 0 done before, 16 to run" in cli("benchmark", "suite=mine.yaml", "method=lof", "dry_run=true")
     assert [path.name for path in Path().iterdir()] == ["mine.yaml"] and not benchmark.ran

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tadl.data.splits import class_names
 from tadl.experiments.jobs import Job
-from tadl.experiments.selection import select
+from tadl.experiments.selection import select, unvaried_settings
 from tadl.messages import TadlError, log
 from tadl.settings import parts
 from tadl.settings.config import Config, configure
@@ -59,9 +59,8 @@ def plan(suite: Config, choices: Choices) -> Plan:
     wanted = {key: choices.pop(key) for key in {*axes, "family", "language"} & choices.keys()}
     jobs = [Job(*point) for point in points]
     always = {each.name for each in added} | {each.label for each in added}
-    named = select(jobs, {key: values for key, values in wanted.items() if "." not in key}, always)
-    choices |= {key: wanted.pop(key) for key in list(wanted) if not any(key in job.columns for job in named)}
-    selected = select(named, wanted, always)
+    choices |= {key: wanted.pop(key) for key in unvaried_settings(jobs, wanted, always)}
+    selected = select(jobs, wanted, always)
     if choices:
         variants = {job: [_with_setting(job, setting) for setting in grid(choices)] for job in jobs}
         jobs, selected = ([each for job in some for each in variants[job]] for some in (jobs, selected))

@@ -17,7 +17,7 @@ def select(jobs: list[Job], choices: dict[str, list[Any]], added: set[str]) -> l
     _require_known(jobs, wanted, added)
 
     def has(job: Job, key: str) -> bool:
-        return str(job.columns.get(key)) in {*wanted[key], *added}
+        return _has(job, key, [*wanted[key], *added])
 
     def values_of(job: Job) -> set[tuple[str, str]]:
         return {(key, str(job.columns.get(key))) for key in wanted}
@@ -34,6 +34,17 @@ def select(jobs: list[Job], choices: dict[str, list[Any]], added: set[str]) -> l
     for key, value in sorted(unmet.difference(*map(values_of, selected))):
         log.info(f"Warning: no job with {key}={value} has the other values that you select, so none runs.")
     return selected
+
+
+def unvaried_settings(jobs: list[Job], choices: dict[str, list[Any]], added: set[str]) -> list[str]:
+    """The settings among `choices` that the jobs which the other keys name do not have, and so cannot select."""
+    names = {key: [*map(str, values), *added] for key, values in choices.items() if "." not in key}
+    named = [job for job in jobs if all(_has(job, key, values) for key, values in names.items())]
+    return [key for key in choices if key not in names and not any(key in job.columns for job in named)]
+
+
+def _has(job: Job, key: str, values: list[str]) -> bool:
+    return str(job.columns.get(key)) in values
 
 
 def _require_known(jobs: list[Job], wanted: Wanted, added: set[str]) -> None:
