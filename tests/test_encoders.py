@@ -63,7 +63,7 @@ def test_a_graph_gives_the_layers_of_the_torch_network(kind, tmp_path):
     ids = torch.randint(50, (2, 300))  # with the id of padding, and MPNet's farthest distances
     expected = [layer.detach().numpy() for layer in network(ids, output_hidden_states=True).hidden_states]
     for int8, tolerance in {False: 1e-5, True: 0.1}.items():
-        layers = graph.graph_of(hub.Pretrained.pin(folder), int8).map(np.stack, ids.tolist(), middle=True)
+        layers = graph.graph_of(hub.Pretrained.pin(folder), int8, {}).map(np.stack, ids.tolist(), middle=True)
         assert abs(np.stack(layers, 1) - [expected[3], expected[2]]).mean() < tolerance
 
 

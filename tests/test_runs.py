@@ -72,7 +72,7 @@ def test_saving_loses_nothing(run, tmp_path, monkeypatch):
         ("arrays.safetensors", lambda data: data[:-9] + b"123456789", "damaged"),
         ("detector.json", lambda data: data[:500], "damaged"),
         ("detector.json", lambda data: data.replace(b'"format": 2', b'"format": 99'), "newer tadl"),
-        ("detector.json", lambda data: data.replace(b'"Fusion"', b'"os.system"'), "uses the class os.system"),
+        ("detector.json", lambda data: data.replace(b'"Fusion"', b'"os.system"'), "damaged"),
     ],
 )
 def test_a_damaged_or_newer_run_gives_one_message(run, tmp_path, file, damage, message):

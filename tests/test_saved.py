@@ -89,17 +89,21 @@ def test_the_registry_and_the_format_know_every_class_and_setting():
         assert default_settings(cls, FORMAT).keys() == settings_of(cls).keys()
 
 
-def edited(folder, tmp_path, edit):
+def edited(folder, tmp_path, edit, as_if_saved=False):
     copy = shutil.copytree(folder, tmp_path / "edited")
     contents = json.loads((copy / "detector.json").read_text())
     edit(contents["detector"]["state"]["pipeline_"]["state"]["model_"])
+    if as_if_saved:
+        contents["tree_sha256"] = tree._tree_checksum(contents["detector"])
     (copy / "detector.json").write_text(json.dumps(contents))
     return copy
 
 
 @pytest.mark.parametrize(("version", "distrust"), [(1, 0.1), (FORMAT, 0.25)])
 def test_a_missing_setting_has_its_formats_value_and_not_todays(version, distrust, tmp_path, monkeypatch):
-    folder = edited(SAVED / f"format{version}/fusion", tmp_path, lambda model: model["settings"].clear())
+    folder = edited(
+        SAVED / f"format{version}/fusion", tmp_path, lambda model: model["settings"].clear(), as_if_saved=True
+    )
     monkeypatch.setitem(parts.declaring(tadl.Fusion), "k", 3)
     model = tadl.load(folder).pipeline_.model_
     assert tadl.Fusion().k == 3 and (model.k, model.distrust) == (32, distrust)
@@ -137,7 +141,7 @@ def test_a_saved_file_cannot_choose_code_to_import(route, tmp_path, monkeypatch)
     }[route]
     place[key] = value
     (folder / "detector.json").write_text(json.dumps(contents | {"tree_sha256": tree._tree_checksum(root)}))
-    with pytest.raises(tadl.TadlError):
+    with pytest.raises(tadl.TadlError, match="uses the class planted.X" if route == "class" else None):
         tadl.load(folder)
     assert not Path("imported").exists()
 

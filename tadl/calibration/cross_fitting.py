@@ -102,10 +102,9 @@ def _all_unseen_scores(scorer: Scorer, inputs: FitInputs | None) -> np.ndarray:
     untrained = np.setdiff1d(np.flatnonzero(np.isnan(scores)), training)
     scores[untrained] = pipeline.score(documents(untrained)).values
     if np.isnan(scores).any():
-        if np.isin(held_out[~census.is_sure[held_out]], training).any():  # they were kept from the encoder alone
-            is_held = np.isin(census.groups[training], census.groups[held_out]) & ~census.is_sure[training]
-            left_out = pipeline.score_left_out(reference.passages, np.flatnonzero(is_held))
-            scores[training[is_held]], training = pipeline.pool(left_out).values, training[~is_held]
+        if (is_unseen := reference.is_unseen_) is not None:
+            left_out = pipeline.score_left_out(reference.passages, np.flatnonzero(is_unseen))
+            scores[training[is_unseen]], training = pipeline.pool(left_out).values, training[~is_unseen]
         of_training = inputs.take(census.rows[training])
         groups = census.groups[training] if scorer.is_calibrated else _groups_of(pipeline, inputs.documents)
         for rows, refit in cross_fit(pipeline, of_training, groups):

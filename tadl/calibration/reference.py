@@ -27,6 +27,7 @@ class ReferenceSet(Component):
     census_: dict[str, Any]  # the fields of a Census: counts, near-duplicate groups and verdicts
     passages_: dict[str, Any]  # the fields of a Batch: the texts and vectors that the model learnt from
     training_: np.ndarray  # the entry of each training document
+    is_unseen_: np.ndarray | None = None  # for each training document, whether it was kept from the encoder
     weights_: np.ndarray  # how many normal texts each training document stands for
     unseen_scores_: np.ndarray  # each entry's score from a fit that did not see it; NaN where there is none yet
     scores_: np.ndarray  # rising scores that set the threshold; none with calibration=0
@@ -47,6 +48,7 @@ class ReferenceSet(Component):
         reference = cls()
         reference.census_, reference.passages_ = vars(census), vars(passages)
         reference.training_, reference.weights_ = hold_out.training, hold_out.weights
+        reference.is_unseen_ = hold_out.is_unseen
         reference.unseen_scores_, reference.scores_ = np.full(len(census.rows), np.nan), np.empty(0)
         reference.novelty_ = Novelty().fit(scores) if census.is_log else None
         if novelty := reference.novelty_:
@@ -73,10 +75,11 @@ class ReferenceSet(Component):
         """Of the passages' vectors, for explanations."""
         return Index(exact_rows=None).fit(self.passages.vectors)
 
-    def held_out_share(self, pipeline: Pipeline) -> float:
+    @property
+    def held_out_share(self) -> float:
         """Of the distinct texts, those that some part of the fit did not see."""
-        unseen = len(self.census.rows) - len(self.training_)
-        return (unseen or len(self.scores_) * pipeline.holds_out_of_encoder) / len(self.census.rows)
+        seen = self.training_ if self.is_unseen_ is None else self.training_[~self.is_unseen_]
+        return 1 - len(seen) / len(self.census.rows)
 
     def oddest(self) -> list[tuple[int, float]]:
         """The positions and scores of the oddest texts that were scored unseen, with one for each group."""

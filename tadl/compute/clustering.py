@@ -8,7 +8,8 @@ from tadl.batch import Batch, chunks, sample_rows
 from tadl.lazy import sparse
 
 ROUNDS = 10  # for clusters that stand in for categories
-LEAST_CLUSTER = 10  # texts for each of them
+LEAST_CLUSTER = 10  # normal texts for each cluster
+FITS_NO_KIND = "fits no kind of normal text"  # the reason for a flag from any model of the kinds
 
 
 class Kinds(NamedTuple):

@@ -114,6 +114,10 @@ def serialise(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray]
     return cache.cached_bytes((code.of_modules(__name__), pretrained), make) if int8 and not changes else make()
 
 
+def graph_of(pretrained: Pretrained, int8: bool, changes: dict[str, np.ndarray]) -> Graph:
+    return Graph(serialise(pretrained, int8, changes)) if changes else _shared_graph(pretrained, int8)
+
+
 @lru_cache(maxsize=2)
-def graph_of(pretrained: Pretrained, int8: bool) -> Graph:
+def _shared_graph(pretrained: Pretrained, int8: bool) -> Graph:
     return Graph(serialise(pretrained, int8))

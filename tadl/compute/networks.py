@@ -38,8 +38,14 @@ class TorchEncoder:
         return map_by_length(run, sequences)
 
 
+def encoder_of(pretrained: Pretrained, precision: Precision, changes: dict[str, np.ndarray]) -> TorchEncoder:
+    if changes:
+        return TorchEncoder(pretrained, precision, changes)
+    return _shared_encoder(pretrained, precision, hardware.device())
+
+
 @lru_cache(maxsize=2)
-def encoder_of(pretrained: Pretrained, precision: Precision, _device: torch.device) -> TorchEncoder:
+def _shared_encoder(pretrained: Pretrained, precision: Precision, _device: torch.device) -> TorchEncoder:
     return TorchEncoder(pretrained, precision, {})
 
 

@@ -202,18 +202,11 @@ class Transformer(PretrainedEncoder, NeedsPretrained):
 
     @cached_property
     def _network(self) -> Any:
-        is_int8, changes = self.precision_ == "int8", self._changed_weights
         if self._uses_graph:
-            return (
-                graph.Graph(graph.serialise(self.pretrained, is_int8, changes))
-                if changes
-                else graph.graph_of(self.pretrained, is_int8)
-            )
+            return graph.graph_of(self.pretrained, self.precision_ == "int8", self._changed_weights)
         from tadl.compute import networks
 
-        if changes:
-            return networks.TorchEncoder(self.pretrained, self._arithmetic, changes)
-        return networks.encoder_of(self.pretrained, self._arithmetic, hardware.device())
+        return networks.encoder_of(self.pretrained, self._arithmetic, self._changed_weights)
 
     @cached_property
     def _changed_weights(self) -> dict[str, np.ndarray]:

@@ -27,6 +27,7 @@ from tadl.tuning import FineTuned
 
 WARM_UP = 0.1  # of the steps, in which the learning rate rises. It then falls to zero
 TRAINED_TOKENS = 64  # at the start of each text, which mostly show its kind. So a long text costs no more
+OPENING_CHARACTERS = 50 * TRAINED_TOKENS  # in which those are looked for
 
 
 class Classifier(nn.Module):
@@ -124,5 +125,6 @@ class Tuned(FineTuned, Transformer):
         return Batch(rows, rows, openings, self._frozen.encode(openings), categories=categories)
 
     def _opening(self, text: str) -> str:
-        offsets = self._tokenizer.encode(text, add_special_tokens=False).offsets
-        return text[: offsets[TRAINED_TOKENS][0]] if len(offsets) > TRAINED_TOKENS else text
+        start = text[:OPENING_CHARACTERS]
+        offsets = self._tokenizer.encode(start, add_special_tokens=False).offsets
+        return start[: offsets[TRAINED_TOKENS][0]] if len(offsets) > TRAINED_TOKENS else start

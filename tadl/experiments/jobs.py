@@ -49,9 +49,8 @@ class Job:
     @cached_property
     def key(self) -> str:
         """Quick to work out, unlike the id, but blind to the presets, the files and the code."""
-        return digest({key: value for key, value in self.overrides.items() if key.split(".")[0] not in WITHOUT_EFFECT})[
-            :12
-        ]
+        effective = {key: value for key, value in self.overrides.items() if key.split(".")[0] not in WITHOUT_EFFECT}
+        return digest(effective)[:12]
 
     @cached_property
     def columns(self) -> dict[str, Any]:

@@ -43,9 +43,8 @@ def run_suite(choices: Choices) -> None:
 def _counts(selected: list[Job], todo: list[Job]) -> str:
     pending = {job.id for job in todo}
     jobs = pd.DataFrame([job.columns | {"jobs": 1, "to run": job.id in pending} for job in selected])
-    counts = jobs.groupby([key for key in ("grid", "data") if key in jobs], sort=False, dropna=False)[
-        ["jobs", "to run"]
-    ]
+    keys = [key for key in ("grid", "data") if key in jobs]
+    counts = jobs.groupby(keys, sort=False, dropna=False)[["jobs", "to run"]]
     return counts.sum().reset_index().to_markdown(index=False)
 
 

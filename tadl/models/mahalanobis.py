@@ -10,7 +10,7 @@ import numpy as np
 
 from tadl.batch import Batch
 from tadl.component import Context
-from tadl.compute.clustering import kinds_of
+from tadl.compute.clustering import FITS_NO_KIND, kinds_of
 from tadl.compute.statistics import means_by
 from tadl.models import Model
 
@@ -21,7 +21,7 @@ class Mahalanobis(Model):
     """A Gaussian for each category, or one for all texts if there are no categories."""
 
     uses_categories: ClassVar[bool] = True
-    reason: ClassVar[str] = "fits no kind of normal text"
+    reason: ClassVar[str] = FITS_NO_KIND
 
     def fit(self, batch: Batch, context: Context) -> None:
         from sklearn.covariance import ledoit_wolf  # slow to import, and only a fit needs it

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from tadl.batch import Batch
 from tadl.component import Context, Count, Positive
-from tadl.compute.clustering import kinds_of
+from tadl.compute.clustering import FITS_NO_KIND, kinds_of
 from tadl.compute.statistics import CONSTANT_BELOW
 from tadl.messages import TadlError
 from tadl.models import Model
@@ -28,7 +28,7 @@ class Softmax(Model):
     """
 
     uses_categories: ClassVar[bool] = True
-    reason: ClassVar[str] = "fits no kind of normal text"
+    reason: ClassVar[str] = FITS_NO_KIND
 
     rule: Literal["msp", "energy"]
     inverse_penalty: Positive

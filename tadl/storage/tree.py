@@ -42,6 +42,8 @@ def read(tree_file: Path, arrays_file: Path) -> Saved:
         raise NewerFormat(f"{tree_file} has format {version}, from a newer tadl. Upgrade tadl to open it.")
     if contents["arrays_sha256"] != checksum(arrays_file):
         raise ValueError(f"{ARRAYS} has changed")
+    if version > 1 and contents["tree_sha256"] != _tree_checksum(contents["detector"]):
+        raise ValueError(f"{TREE} has changed")
     arrays = load_file(arrays_file)
 
     def decode(value: Any) -> Any:
@@ -60,16 +62,11 @@ def read(tree_file: Path, arrays_file: Path) -> Saved:
         if "$class" not in value:
             return {key: decode(item) for key, item in value.items()}
         cls = saved_class(value["$class"], value["state"], version)
-        value["settings"] = default_settings(cls, version) | value["settings"]  # in place, for the checksum
-        saved = Saved(cls, dict(value["settings"]), decode(value["state"]))
+        saved = Saved(cls, default_settings(cls, version) | value["settings"], decode(value["state"]))
         migrate(saved, version)
         return saved
 
-    as_written = _tree_checksum(contents["detector"])  # a class may have gained a setting since
-    root = decode(contents["detector"])
-    if version > 1 and contents["tree_sha256"] not in (as_written, _tree_checksum(contents["detector"])):
-        raise ValueError(f"{TREE} has changed")
-    return root
+    return decode(contents["detector"])
 
 
 def build(value: Any) -> Any:

@@ -119,7 +119,7 @@ def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Con
         "median_words": statistics.median(len(text.split()) for text in texts),
         "fit_seconds": round(seconds, 2),
         "test_seconds": round(test_seconds, 2),
-        "held_out": round(detector.reference_.held_out_share(detector.pipeline_), 2),
+        "held_out": round(detector.reference_.held_out_share, 2),
         "stand_in": config["data"].get("local_note") in split.notes,
         "embeddings": detector.pipeline_.encoder_.origin,
         "one_class": is_one_class,

@@ -15,14 +15,13 @@ import numpy as np
 
 from tadl.batch import Batch, first_rows
 from tadl.component import Context
-from tadl.compute.clustering import kmeans
+from tadl.compute.clustering import FITS_NO_KIND, LEAST_CLUSTER, kmeans
 from tadl.lazy import pd
 from tadl.models.fusion.reading import Reading
 from tadl.models.fusion.view import View
 from tadl.models.learner import MOST_SAMPLED, Learner, Lesson
 
 GRAINS = (6, 15, 40, 100)  # clusters in each clustering
-LEAST_CLUSTER = 10  # normal texts for each cluster
 KMEANS_ROUNDS = 6
 RELABELLINGS = 2  # by the learner's own predictions, which moves the borders to where texts are few
 # With hundreds of outputs, the slopes of words could be solved for which text holds which.
@@ -34,7 +33,7 @@ CATEGORY_WEIGHT, CLUSTER_WEIGHT = 3.0, 0.6  # where every text has a category
 
 
 class Doubt(View):
-    reason: ClassVar[str] = "fits no kind of normal text"
+    reason: ClassVar[str] = FITS_NO_KIND
 
     learner_: Learner
     starts_: np.ndarray  # each clustering's first output. The categories follow the last, and then the blanks
