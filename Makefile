@@ -3,23 +3,29 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test lint pytest
 
 demo: .venv/.core
 	$(BIN)/python train.py out=runs/demo
 	$(BIN)/python evaluate.py run=runs/demo
 	$(BIN)/tadl score run=runs/demo data=tadl/data/sample/test.csv out=runs/demo/scored.csv report=runs/demo/report.html
 
+# Side by side, as the linters use only one core.
 test: .venv/.dev
+	$(MAKE) -j2 lint pytest
+
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+pytest: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 .venv/.torch: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)"
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)"
 	touch $@
 
 # Only wheels and plain Python. The tests' extras include fastText, which needs a C++ compiler.

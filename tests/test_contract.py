@@ -37,9 +37,9 @@ SMALL = {
     "likelihood": {"model.lr": 3e-3},
     "lunar": {"model.epochs": 30},
     "lunar_original": {"model.epochs": 30},
-    "prompt": {"model.normal": "a customer's complaint", "model.source": "google/flan-t5-small"},
+    "prompt": {"model.normal": "a customer's complaint"},
 }
-TINY = {"fate": tiny_transformer, "likelihood": tiny_language_model}
+TINY = {"fate": tiny_transformer, "likelihood": tiny_language_model, "prompt": tiny_language_model}
 NORMAL, FRESH = word_salad(300, seed=0), word_salad(300, seed=1)
 PROBE = TICKETS[:6] + ODD[:5] + [" ".join(TICKETS[:40]), "qwpoeiru", "😀 !!!"]
 MODELS = presets.names("model")
@@ -108,7 +108,7 @@ def test_a_used_detector_can_be_copied_and_pickled(name):
         assert_same(twin.decision_function(PROBE), scores)
 
 
-@pytest.mark.parametrize("name", ["knn", "cvdd", "date", "date_paper", "prompt", *TINY])  # each way to run a network
+@pytest.mark.parametrize("name", ["knn", "cvdd", "date", "date_paper", *TINY])  # each way to run a network
 def test_a_gpus_padded_batches_change_no_score(name, monkeypatch):
     detector = new(name, encoder=tadl.Transformer()).fit(NORMAL) if name in ("knn", "cvdd") else fitted(name)
     exact = detector.decision_function(PROBE + ODD)
@@ -125,7 +125,7 @@ def test_flags_and_p_values_follow_from_the_scores(name):
 
 
 # These are too small here to learn, or ask another question than likeness to the training text.
-@pytest.mark.parametrize("name", sorted(set(MODELS) - {"date_paper", "prompt", "lsa", "tonmf", "cvdd_paper", *TINY}))
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"date_paper", "lsa", "tonmf", "cvdd_paper", *TINY}))
 def test_higher_is_stranger(name):
     scores = fitted(name).decision_function(FRESH + ODD)
     assert roc_auc_score(np.arange(len(scores)) >= len(FRESH), scores) > 0.7

@@ -80,6 +80,15 @@ def test_grouped_heads_reach_the_kernel_repeated_and_give_the_same_vectors(monke
     assert calls == [(4, False)] * 2
 
 
+def test_padding_changes_no_answer_of_an_encoder_and_decoder():
+    import transformers
+
+    config = transformers.T5Config(d_model=16, d_kv=8, d_ff=32, num_layers=1, num_heads=2, decoder_start_token_id=0)
+    network, ids = transformers.T5ForConditionalGeneration(config).eval(), torch.arange(40).reshape(2, 20)
+    alone = prompt._next_token_logits(network, ids[1:, :17], torch.tensor([17]))
+    torch.testing.assert_close(prompt._next_token_logits(network, ids, torch.tensor([20, 17]))[1:], alone)
+
+
 def test_a_causal_model_gives_logits_only_where_a_text_ends():
     import transformers
 

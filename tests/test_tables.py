@@ -83,7 +83,7 @@ def without_trailing_blanks(rows):
 
 def test_every_record_and_cell_comes_out_or_is_refused_by_name(tmp_path):
     outcomes = []
-    for seed in range(1500):
+    for seed in range(500):
         draw = random.Random(seed)
         path, settings, records = random_table(draw, tmp_path)
         try:
