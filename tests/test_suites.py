@@ -75,6 +75,22 @@ def test_a_value_that_the_others_rule_out_gets_one_warning(cli):
     assert printed.count("no job with method=fusion") == 1 and "8 jobs: 0 done" in printed
 
 
+def test_own_categories_reach_only_the_methods_that_learn_from_them(tmp_path):
+    (tmp_path / "a.csv").touch()
+    own = {"data": [str(tmp_path / "a.csv")], "normal_class": ["ok"], "data.category_column": ["queue"]}
+    selected = plan.plan(presets.load("suite", "leaderboard"), own).selected
+    columns = {job.labels["method"]: job.config["data"]["category_column"] for job in selected}
+    assert columns["fusion"] == columns["msp"] == "queue"
+    assert columns["knn"] is columns["fusion without categories"] is None
+
+
+def test_a_figure_goes_with_the_jobs_that_it_showed(benchmark):
+    benchmark("post=none", "encoder=minilm")
+    assert len(list(Path("results/figures").iterdir())) == 2
+    benchmark("post=none", "encoder=minilm", "method=knn", "calibration=0")
+    assert not list(Path("results/figures").iterdir())
+
+
 def test_a_dry_run_counts_and_writes_nothing(benchmark, cli):
     assert "16 jobs: 0 done before, 16 to run" in cli("benchmark", "suite=mine.yaml", "method=lof", "dry_run=true")
     assert [path.name for path in Path().iterdir()] == ["mine.yaml"] and not benchmark.ran

@@ -74,10 +74,12 @@ def _cell(row: Row, column: int | None, otherwise: str) -> str:
 
 
 def load_split(config: dict[str, Any], cleaning: Cleaning | None, uses_categories: bool = False) -> Split:
-    """`uses_categories` decides for a named set whose category_column is auto."""
+    """`uses_categories` decides whether a category_column of auto stands for the labels."""
     data, seed = config["data"], config["seed"]
     known = checked("known_anomalies", config.get("known_anomalies") or 0, Annotated[int, Field(ge=0)])
     contamination, validation = (checked(key, config[key], Share) for key in ("contamination", "validation"))
+    if data["category_column"] == "auto" and (labels := data["label_column"] if is_file(data) else "label"):
+        data = data | {"category_column": labels if uses_categories else None}
     if is_file(data):
         rows, column = read_rows(data)
         if not data["label_column"]:
@@ -87,14 +89,12 @@ def load_split(config: dict[str, Any], cleaning: Cleaning | None, uses_categorie
             texts, categories = rows.text.tolist(), rows.category.tolist() if data["category_column"] else None
             return Split(texts, rows.index.tolist(), corpus=texts, text_column=column, categories=categories)
         rows = mark_anomalies(rows, config["normal_class"])
-        train, test = _split_file(rows, keep_anomalies=bool(contamination or validation or known))
+        train, test = _split_file(rows, None if contamination or validation else known, seed)
         notes = []
     else:
         corpus, column = _corpus(json.dumps(data), cleaning, os.environ.get("TADL_DATA_DIR")), None
         train, test = _mark_classes(corpus, data, config["normal_class"])
         notes = corpus.notes
-        if data["category_column"] == "auto":
-            data = data | {"category_column": "label" if uses_categories else None}
         if data["category_column"]:
             train, notes = _with_classes(train, corpus, data), [*notes, WITH_CLASSES]
     limit = checked("data.limit", data["limit"], Count | None)
@@ -169,10 +169,10 @@ def _listed(normal_class: Any, choices: list[str]) -> list[str]:
     return [whole] if fold(whole) in map(fold, choices) else [name.strip() for name in whole.split(",")]
 
 
-def _split_file(rows: pd.DataFrame, keep_anomalies: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _split_file(rows: pd.DataFrame, spared: int | None, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A fifth of the texts are for testing, drawn without a look at the labels and with near copies together.
 
-    Anomalies are of no use to a one-class fit, so all are tested unless training needs some.
+    Anomalies are of no use to a one-class fit, so all are tested but the number to be `spared`. None spares 4 in 5.
     """
     if not rows.anomalous.any():
         log.info("Every row has the normal label, so there is nothing to test on.")
@@ -180,8 +180,10 @@ def _split_file(rows: pd.DataFrame, keep_anomalies: bool) -> tuple[pd.DataFrame,
     copies, distinct = pd.factorize(rows.text)
     groups = np.unique(near_duplicate_groups(distinct.tolist(), np.ones(len(distinct))), return_inverse=True)[1][copies]
     tested = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % TESTED_ONE_IN == 0
-    if not keep_anomalies:
-        tested |= (rows.anomalous == 1).to_numpy()
+    if spared is not None:
+        is_anomaly = (rows.anomalous == 1).to_numpy()
+        candidates = groups[is_anomaly & ~tested]
+        tested |= is_anomaly & ~np.isin(groups, candidates[sample_rows(len(candidates), spared, seed)])
     return rows[~tested], rows[tested]
 
 

@@ -12,9 +12,11 @@ from tadl.messages import TadlError, log
 from tadl.settings import parts
 from tadl.settings.config import Config, configure
 from tadl.settings.overrides import Overrides, grid
+from tadl.workflows.run_config import new_detector, uses_categories
 
 Choices = dict[str, list[Any]]
 LABELS = ("grid", "task", "method")  # axes that only name their jobs, even when they hold one value
+CATEGORIES = "data.category_column"
 EACH = "each"  # stands for all of a data set's languages or classes
 _KEEPS_THE_EXPERIMENT = re.compile(
     r"launcher|logger|keep_text|(ray|wandb)\..*|trainer\.(accelerator|devices|deterministic|enable_.*)"
@@ -164,7 +166,7 @@ def _has_other_data(choices: Choices, points: list[Point]) -> bool:
 
 def _on_own_data(points: list[Point], base: Overrides, of_data: Choices) -> list[Point]:
     """Each of the suite's methods once, on the user's data. With no normal_class, each class is normal in turn."""
-    general = base.keys() - {"data", "normal_class"}  # such as data.limit
+    general = {*base, CATEGORIES} - {"data", "normal_class"}  # such as data.limit
     methods = {}
     for overrides, labels in points:
         kept = {key: value for key, value in overrides.items() if key in general or not _is_of_data(key)}
@@ -175,7 +177,17 @@ def _on_own_data(points: list[Point], base: Overrides, of_data: Choices) -> list
         Point(task, {"task": f"{Path(task['data']).stem} {task['normal_class']}", "family": "own", "language": "own"})
         for task in tasks
     ]
-    return [_joined([method, task]) for task in labelled for method in methods.values()]
+    return [_on_task(method, task) for task in labelled for method in methods.values()]
+
+
+def _on_task(method: Point, task: Point) -> Point:
+    """The user's categories go only to the methods that learn from them, unless the suite keeps them from one."""
+    joined = _joined([method, task])
+    if task.overrides.get(CATEGORIES):
+        is_kept_from = method.overrides.get(CATEGORIES, "auto") is None
+        if is_kept_from or not uses_categories(new_detector(configure(joined.overrides))):
+            joined.overrides[CATEGORIES] = None
+    return joined
 
 
 def _expanded(points: list[Point]) -> list[Point]:

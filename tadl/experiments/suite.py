@@ -42,7 +42,8 @@ def run_suite(choices: Choices) -> None:
 
 def _counts(selected: list[Job], todo: list[Job]) -> str:
     pending = {job.id for job in todo}
-    jobs = pd.DataFrame([job.columns | {"jobs": 1, "to run": job.id in pending} for job in selected])
+    distinct = {job.id: job for job in selected}.values()
+    jobs = pd.DataFrame([job.columns | {"jobs": 1, "to run": job.id in pending} for job in distinct])
     keys = [key for key in ("grid", "data") if key in jobs]
     counts = jobs.groupby(keys, sort=False, dropna=False)[["jobs", "to run"]]
     return counts.sum().reset_index().to_markdown(index=False)
@@ -115,7 +116,7 @@ def _summary(jobs: pd.DataFrame) -> list[str]:
     lines = [f"Jobs: {statuses}.", *(f"{row.data}: {row.note}" for row in noted.itertuples())]
     if changes := jobs.reindex(columns=["changed"]).changed.dropna().unique().tolist():
         averaged = ", and the tables average these" * (len(changes) > 1)
-        lines.append(f"The jobs ran with {'; '.join(changes)}{averaged}. The suite's experiment is another.")
+        lines.append(f"The jobs ran with {'; '.join(changes)}{averaged}. That is not the suite's own experiment.")
     return lines
 
 
@@ -123,7 +124,9 @@ def _problems(jobs: pd.DataFrame) -> list[Table]:
     unfinished = jobs[jobs.status.isin(["skipped", "failed"])]
     if unfinished.empty:
         return []
-    cells = unfinished.groupby(["status", "error"], sort=False).size().rename("jobs").reset_index()
+    names = unfinished.get("method", unfinished.model).fillna(unfinished.model).astype(str)
+    by_error = names.groupby([unfinished.status, unfinished.error], sort=False)
+    cells = by_error.agg(jobs="size", methods=lambda methods: excerpt(", ".join(methods.unique()))).reset_index()
     return [Table("Skipped and failed", cells.astype(str), "Nothing was put in their place.")]
 
 
@@ -132,6 +135,8 @@ def _draw_figures(specs: list[Config], results: pd.DataFrame, folder: Path) -> l
     images = []
     for spec in specs:
         path, spec = folder / f"{spec['name']}.png", {"label": "AUROC (%)"} | spec
+        for earlier in (path, path.with_suffix(".pdf")):  # which would show other jobs than the tables do
+            earlier.unlink(missing_ok=True)
         if spec["kind"] == "ranks":
             if not (ranking := comparison.ranking(comparison.by_task(results, spec, spec["x"]))):
                 continue

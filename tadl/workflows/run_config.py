@@ -61,3 +61,7 @@ def read_config(run: Path) -> Config:
         return {}
     except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise TadlError(f"{run / 'config.yaml'} is damaged. Restore a copy, or delete it.") from error
+
+
+def uses_categories(detector: Detector) -> bool:
+    return detector.model.uses_categories or detector.encoder.uses_categories

@@ -25,7 +25,7 @@ from tadl.workflows.findings import one_line, readable
 from tadl.workflows.identity import identity
 from tadl.workflows.metrics import require_both_classes
 from tadl.workflows.results import Evaluation, write_metrics
-from tadl.workflows.run_config import new_detector
+from tadl.workflows.run_config import new_detector, uses_categories
 from tadl.workflows.workdir import working_beside
 
 PRINTED_SUSPECTS, PRINTED_WIDTH = 5, 90
@@ -81,7 +81,7 @@ def _file(key: str, path: str) -> Config:
 
 
 def _fit_and_test(detector: Detector, config: Config, extra_files: dict[str, Config], workdir: Path) -> Outcome:
-    split = load_split(config, detector.clean, detector.model.uses_categories or detector.encoder.uses_categories)
+    split = load_split(config, detector.clean, uses_categories(detector))
     for name, part in {"test": split.test, "validation": split.validation}.items():
         if part.texts:
             require_both_classes(part.anomalous, name)
