@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ODD, TICKETS, as_on_a_gpu, clusters, tiny_language_model, tiny_transformer, word_salad
+from conftest import ODD, TICKETS, as_on_a_gpu, clusters, tiny_language_model, tiny_transformer, word_salad, write_csv
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from sklearn.covariance import LedoitWolf
@@ -173,6 +173,24 @@ def test_clinc150_tests_on_what_is_out_of_scope_and_gives_its_intents_to_those_t
     printed = cli("train", "data=clinc150", "encoder=tfidf", "model=knn", "out=run")
     assert "150 normal and 50 anomalous" in printed and "categories" not in printed
     assert "150 normal and 50 anomalous" in cli("evaluate", "run=run") and Path("run/metrics.json").exists()
+
+
+def test_a_file_tests_on_every_anomaly_that_the_fit_is_not_given(tmp_path):
+    rows = [*((text, "ok") for text in TICKETS[:100]), *((text, "odd") for text in ODD)]
+    path = write_csv(tmp_path / "a.csv", [("text", "kind"), *rows])
+    job = {"data": str(path), "data.label_column": "kind", "normal_class": "ok", "data.category_column": "auto"}
+    split = load_split(configure(job | {"known_anomalies": 10}), None, uses_categories=True)
+    tested = np.array(split.test.texts)[split.test.anomalous].tolist()
+    assert len(split.known) == 10 and sorted(split.known + tested) == sorted(ODD)
+    assert set(split.categories) == {"ok"}
+
+
+def test_a_stray_category_is_not_what_a_classifier_learns():
+    plain, with_stray = (
+        tadl.Detector("msp", "tfidf").fit(TICKETS, categories=each) for each in (None, ["b"] + ["a"] * 239)
+    )
+    np.testing.assert_allclose(with_stray.decision_function(ODD), plain.decision_function(ODD))
+    assert set(with_stray.assess(ODD).category) == {"a"}
 
 
 def test_known_anomalies_come_from_the_training_rows_anew_for_each_seed(clinc, cli):

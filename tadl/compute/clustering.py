@@ -9,6 +9,7 @@ from tadl.lazy import sparse
 
 ROUNDS = 10  # for clusters that stand in for categories
 LEAST_CLUSTER = 10  # normal texts for each cluster
+STRAY_SHARE = 0.05  # of the texts. So few outside the largest category are too few to learn from
 FITS_NO_KIND = "fits no kind of normal text"  # the reason for a flag from any model of the kinds
 
 
@@ -19,14 +20,14 @@ class Kinds(NamedTuple):
 
 
 def kinds_of(batch: Batch, clusters: int, seed: int) -> Kinds:
-    """The batch's categories. If it has fewer than two, clusters of its vectors take their place."""
+    """The batch's categories. If all but a few texts have the same one, clusters of its vectors take their place."""
     rows = np.flatnonzero(batch.categories >= 0)
-    categories, kinds = np.unique(batch.categories[rows], return_inverse=True)
-    if len(categories) > 1:
+    categories, kinds, sizes = np.unique(batch.categories[rows], return_inverse=True, return_counts=True)
+    if len(rows) - sizes.max(initial=0) > min(LEAST_CLUSTER, STRAY_SHARE * len(rows)):
         return Kinds(rows, kinds, categories)
     count = min(clusters, max(2, len(batch) // LEAST_CLUSTER))
     found, kinds = np.unique(kmeans(batch.vectors, count, ROUNDS, seed)[1], return_inverse=True)
-    return Kinds(np.arange(len(batch)), kinds, np.full(len(found), categories.max(initial=-1)))
+    return Kinds(np.arange(len(batch)), kinds, np.full(len(found), categories[sizes.argmax()] if len(rows) else -1))
 
 
 def kmeans(vectors: np.ndarray, count: int, rounds: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -45,7 +45,7 @@ class Tuned(FineTuned, Transformer):
     """A transformer that learns from the categories. It has the settings of `Transformer`, and these.
 
     with_frozen: whether a text's vector from before the tuning stands beside its new one.
-    clusters: that stand in for the categories, where there are fewer than two.
+    clusters: the most that stand in for the categories, where there are none or nearly all texts have the same.
     scale: of the cosines in the softmax.
     layers: how many of its last layers are trained; None is all.
     epochs, lr, weight_decay, batch_size: of its training.
@@ -67,9 +67,10 @@ class Tuned(FineTuned, Transformer):
     def fit(self, texts: list[str], context: Context) -> None:
         super().fit(texts, context)
         openings = self._openings(texts, context)
-        rows, kinds, _ = kinds_of(openings, self.clusters, context.seed)
+        rows, kinds, categories = kinds_of(openings, self.clusters, context.seed)
         means = means_by(kinds, openings.vectors[rows])
-        log.info(f"Fine-tuning {self.source_} to tell {len(means):,} kinds of normal text apart.")
+        what = "categories" if len(set(categories)) > 1 else "clusters"
+        log.info(f"Fine-tuning {self.source_} to tell {len(means):,} {what} of normal text apart.")
         self.tune_on(
             context, self._ids(openings.take(rows).texts), kinds=torch.tensor(kinds), means=torch.tensor(means)
         )

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tadl.batch import Batch
 from tadl.component import Context, Count, Positive
 from tadl.compute import networks
+from tadl.messages import log
 from tadl.models.reader import Reader
 from tadl.training import length_batches, padded
 from tadl.tuning import FineTuned
@@ -55,6 +56,8 @@ class FATE(FineTuned, Reader):
 
     def fit(self, batch: Batch, context: Context) -> None:
         self.record_revision()
+        if not context.anomalies:
+            log.info("FATE has no known anomalies, and learns little without them. Give some as anomalies=.")
         texts = batch.texts + (context.anomalies.texts if context.anomalies else [])
         self.tune_on(context, self._ids(texts), is_anomaly=torch.arange(len(texts)) >= len(batch))
 

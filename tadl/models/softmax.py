@@ -4,6 +4,7 @@ Maximum softmax (Hendrycks & Gimpel 2017): -log max_c softmax(f)_c, which ranks 
 Energy (Liu et al. 2020): -log Σ_c exp(f_c).
 """
 
+import warnings
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -24,7 +25,7 @@ class Softmax(Model):
 
     rule: "msp" is the maximum softmax probability, and "energy" the energy.
     inverse_penalty: scikit-learn's C, for vectors whose mean squared distance from their mean is 1.
-    clusters: that stand in for the categories, where there are fewer than two.
+    clusters: the most that stand in for the categories, where there are none or nearly all texts have the same.
     """
 
     uses_categories: ClassVar[bool] = True
@@ -43,7 +44,9 @@ class Softmax(Model):
         self.mean_ = batch.vectors.mean(0)
         spread = max(np.sqrt(batch.vectors.var(0).sum()), CONSTANT_BELOW)
         classifier = LogisticRegression(C=self.inverse_penalty, max_iter=MOST_ITERATIONS)
-        classifier.fit((batch.vectors[rows] - self.mean_) / spread, kinds)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")  # few texts of each are no mistake
+            classifier.fit((batch.vectors[rows] - self.mean_) / spread, kinds)
         slopes, biases = classifier.coef_.astype(np.float64) / spread, classifier.intercept_
         if len(slopes) == 1:  # two classes get one logit, which is the difference of theirs
             slopes, biases = np.vstack([-slopes, slopes]) / 2, np.hstack([-biases, biases]) / 2

@@ -75,7 +75,8 @@ class Evaluation:
             axes.axvline(self.found.threshold, color="black", linestyle="--", linewidth=1, label="threshold")
         axes.set(title="Scores", xlabel="score", ylabel="density")
         axes.margins(y=0.2)
-        axes.legend(loc="upper center", ncols=3, columnspacing=1, frameon=True, edgecolor="white", framealpha=1)
+        on_white = {"frameon": True, "edgecolor": "white", "framealpha": 1}
+        axes.legend(loc="upper center", ncols=3, columnspacing=0.7, handlelength=1, handletextpad=0.4, **on_white)
 
     def _draw_roc(self, axes: Any) -> None:
         axes.plot(*metrics.roc_curve(self.found.scores, self.test.anomalous))
