@@ -35,6 +35,7 @@ for model in ("knn", "lof", "ae", "ocsvm", "lunar"):
     for size in ("small", "large"):
         CASES[f"{model} {size}"] = (f"vectors_{size}", {"tadl": ["vectors", model], "PyOD": ["peer_vectors", model]})
 CASES["date"] = ("business", {"tadl": ["date"], "PyTextAD": ["peer_date"]})
+CASES["whole training"] = ("misc", {"tadl": ["date"], "PyTextAD": ["peer_whole_date"]})
 CASES["cvdd"] = ("tokens", {"tadl": ["cvdd"], "PyTextAD": ["peer_cvdd"]})
 for text in ("short_usual", "short_large"):
     CASES[f"command line {text}"] = (text, {"tadl": ["commands"], "PyOD fast": ["peer_commands"]})

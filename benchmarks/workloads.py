@@ -18,6 +18,8 @@ def load(name):
     from tasks import rows_of
 
     from tadl.component import Context, build
+    from tadl.data.splits import load_split
+    from tadl.settings.config import configure
     from tadl.text.checks import as_texts
     from tadl.text.cleaning import clean
 
@@ -36,6 +38,10 @@ def load(name):
         return split(
             rows[rows.text.str.len().between(700, 950) & rows.label.isin(["1", "4", "5"])], ["4", "5"], 300, 150
         )
+    if kind == "misc":
+        job = load_split(configure({"data": "20newsgroups", "normal_class": "misc"}), "english")
+        train, test = ([clean(text, "english") for text in texts] for texts in (job.train, job.test.texts))
+        return train, test, job.test.anomalous
     news = rows_of("agnews")
     if kind == "medium":
         return split(news, ["sports"], *{"small": (700, 300), "large": (3000, 1000)}[size])
@@ -155,6 +161,14 @@ def peer_date(train, test):
         f"{len(sample) / seconds:,.0f} training texts/s; seconds are scaled to 20 epochs; AUROC is of the short run"
     )
     return detector.decision_function(test), seconds * 20 * len(train) / len(sample), remark
+
+
+def peer_whole_date(train, test):
+    from pytextad import DATE
+
+    detector = DATE()
+    _, seconds = timed(lambda: detector.fit(train))
+    return detector.decision_function(test), seconds
 
 
 def cvdd(train, test):
