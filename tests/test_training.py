@@ -14,7 +14,7 @@ from conftest import ODD, ROOT, TICKETS, clusters, read_csv
 from scipy.stats import spearmanr
 
 import tadl
-from tadl.models import Model
+from tadl.models import Model, cvdd
 from tadl.models.ae import AutoEncoder
 from tadl.models.cvdd import Contexts
 from tadl.models.date import DATE
@@ -85,6 +85,17 @@ def test_date_reads_a_long_text_in_windows():
     detector = tadl.Detector(tadl.DATE(**TINY_DATE, window=8, stride=6), calibration=0).fit(TICKETS)
     [explanation] = detector.explain([" ".join(["order"] * 30 + ["late"])])
     assert [token for token, _ in explanation.tokens] == ["order"] * 30 + ["late"]
+
+
+def test_cvdd_learns_the_same_when_long_texts_get_passes_of_their_own(monkeypatch):
+    texts = [*TICKETS[:60], " ".join(TICKETS[60:200]), " ".join(TICKETS[200:])]
+
+    def scores():
+        return tadl.Detector(tadl.CVDD(epochs=3), "ppmi", calibration=0).fit(texts).decision_function(ODD + texts)
+
+    in_passes = scores()
+    monkeypatch.setattr(cvdd, "_passes", lambda lengths: [list(range(len(lengths)))])
+    np.testing.assert_allclose(scores(), in_passes, atol=2e-3)
 
 
 def test_cvdd_masks_its_padding_and_names_its_contexts():

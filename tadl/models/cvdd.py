@@ -14,8 +14,9 @@ from sklearn.cluster import KMeans
 from torch import Tensor, nn
 from torch.nn.functional import linear, normalize
 
-from tadl.batch import Batch, chunks, sample_rows
+from tadl.batch import Batch, sample_rows
 from tadl.component import Context, Count, NonNegative
+from tadl.compute.batching import plan_batches
 from tadl.compute.statistics import unit_length
 from tadl.messages import TadlError, log
 from tadl.models import Model
@@ -24,7 +25,8 @@ from tadl.training import Trainable, length_batches, packed, padded
 ANNEALING = (0, 1e-4, 1e-3, 1e-2, 1e-1)  # α in each fifth of training, as in the paper
 SLOWER_AFTER = 0.4  # of the epochs, the learning rate falls to a tenth: the paper's milestone of 40 in 100
 SAMPLE = 1500  # texts, whose clusters are the first context vectors and whose words describe the last
-TEXTS_PER_PASS = 32  # in scoring
+TOKENS_PER_PASS = 16_384  # with padding
+SHORT = 128  # tokens. To pad a text so far costs less than another pass
 NEAREST_TEXTS, SHOWN_WORDS = 100, 10  # that describe a context
 
 
@@ -100,10 +102,10 @@ class CVDD(Trainable, Model):
         return length_batches(self.data["lengths"], self.batch_size)[: self.max_batches]
 
     def loss(self, rows: Tensor) -> Tensor:
-        tokens, real = padded(rows, self.data)
         kind = self.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
-        distances = self.net(tokens.to(dtype), real)[0]
+        parts = (padded(rows[part], self.data) for part in _passes(self.data["lengths"][rows].tolist()))
+        distances = torch.cat([self.net(tokens.to(dtype), real)[0] for tokens, real in parts])
         alpha = ANNEALING[int(len(ANNEALING) * self._progress)]
         soft_minimum = ((-alpha * distances).softmax(1) * distances).sum(1)
         gram = (self.net.vectors[:, None] * self.net.vectors).sum(2)
@@ -126,9 +128,9 @@ class CVDD(Trainable, Model):
     @torch.inference_mode()
     def _attend(self, texts: list[np.ndarray]) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """Each text's distances by head, and its attention by head and token."""
-        order, distances = np.argsort([len(text) for text in texts]), np.empty((len(texts), self.heads))
+        distances = np.empty((len(texts), self.heads))
         attention: dict[int, np.ndarray] = {}
-        for rows in (order[part] for part in chunks(len(texts), TEXTS_PER_PASS)):
+        for rows in _passes([*map(len, texts)]):
             tokens, real = padded(torch.arange(len(rows)), packed([texts[row] for row in rows]))
             outputs = self.net(tokens.to(self.device, torch.float32), real.to(self.device))
             distances[rows], weights = (each.cpu().numpy() for each in outputs)
@@ -146,3 +148,8 @@ class CVDD(Trainable, Model):
                     totals[token.lstrip("▁Ġ")] += weight
             found.append([word for word, _ in totals.most_common() if word[:1].isalpha()][:SHOWN_WORDS])
         return found
+
+
+def _passes(lengths: list[int]) -> list[list[int]]:
+    """The rows that the network reads together. One very long text would otherwise pad all of its batch."""
+    return plan_batches([max(length, SHORT) for length in lengths], TOKENS_PER_PASS, padded=True)
