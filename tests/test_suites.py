@@ -84,6 +84,14 @@ def test_own_categories_reach_only_the_methods_that_learn_from_them(tmp_path):
     assert columns["knn"] is columns["fusion without categories"] is None
 
 
+def test_a_figures_points_are_means_over_the_same_tasks():
+    jobs = {"heads": [1, 1, 2, 2, 3, 3], "normal_class": list("ababab"), "auroc": [0.9, 0.1, 0.8, None, None, None]}
+    results = pd.DataFrame(jobs).assign(status="done", seed=0, train_rows=9)
+    rows = averaging.figure_rows(results, {"x": "heads"})
+    assert rows.value.tolist() == pytest.approx([90, 80]) and rows.is_partial.all()
+    assert not averaging.figure_rows(results[:2], {"x": "heads"}).is_partial.any()
+
+
 def test_a_figure_goes_with_the_jobs_that_it_showed(benchmark):
     benchmark("post=none", "encoder=minilm")
     assert len(list(Path("results/figures").iterdir())) == 2

@@ -71,16 +71,29 @@ def chosen(rows: pd.DataFrame, keys: list[str], spec: Spec) -> pd.DataFrame:
 
 
 def figure_rows(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
-    """`gain` subtracts the same job with no transform; `rank` ranks one key's values within each task."""
+    """`gain` subtracts the same job with no transform; `rank` ranks the hues within each task.
+
+    `is_partial` says that the figure lacks some of its tasks.
+    """
     panel = spec.get("panel") or []
     keys = [spec[role] for role in ("x", "hue") if spec.get(role)] + (panel if isinstance(panel, list) else [panel])
-    rows = chosen(whole_seeds(select(results, spec, keys), keys), keys, spec).dropna(subset="value")
-    if rows.empty:
-        return rows
+    planned = chosen(whole_seeds(select(results, spec, keys), keys), keys, spec)
+    rows = _on_shared_tasks(planned, keys)
+    if rows.empty or (spec.get("rank") and rows[spec["hue"]].nunique() < 2):
+        return rows[:0]
+    is_partial = len(rows.drop_duplicates(TASK)) < len(planned.drop_duplicates(TASK))
     if spec.get("gain"):
         pair = [*TASK, "seed", "model", "encoder"]
         raw = rows[rows["transform"] == "none"].groupby(pair).value.mean().rename("raw")
         rows = rows[rows["transform"] != "none"].join(raw, on=pair).eval("value = value - raw")
     if spec.get("rank"):
         rows = rows.assign(value=rows.groupby([*TASK, "seed"]).value.rank(ascending=False))
-    return average(rows, [*keys, *filter(None, [spec.get("over")])])
+    return average(rows, [*keys, *filter(None, [spec.get("over")])]).assign(is_partial=is_partial)
+
+
+def _on_shared_tasks(rows: pd.DataFrame, point: list[str]) -> pd.DataFrame:
+    """The finished rows, without any task that a drawn point lacks: means over different tasks do not compare."""
+    rows = rows.assign(is_done=rows.value.notna())
+    drawn = rows[rows.groupby(point).is_done.transform("any")]
+    has_task = drawn.groupby(list(dict.fromkeys([*point, *TASK]))).is_done.transform("any")
+    return drawn[drawn.is_done & has_task.groupby([drawn[key] for key in TASK]).transform("all")]

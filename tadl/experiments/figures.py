@@ -39,8 +39,17 @@ def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
         if kind != "heat" and list(palette) != [""]:
             handles = [Patch(color=colour, label=hue) for hue, colour in palette.items()]
             figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 3 * across))
-        if kind == "line" and rows.duplicated(["x", "hue", "panel"]).any():
-            figure.suptitle("Points are means over seeds, and bars reach one standard deviation each way.", fontsize=8)
+        if notes := _notes(kind, rows):
+            figure.suptitle("\n".join(notes), fontsize=8)
+
+
+def _notes(kind: str, rows: pd.DataFrame) -> list[str]:
+    has_seeds = kind == "line" and rows.duplicated(["x", "hue", "panel"]).any()
+    notes = {
+        "Points are means over seeds, and bars reach one standard deviation each way.": has_seeds,
+        "Only the tasks that have run for every point are counted.": "is_partial" in rows and rows.is_partial.any(),
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _labels(rows: pd.DataFrame, keys: str | list[str] | None, names: dict[Any, str]) -> Any:
