@@ -20,12 +20,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# Many tests start a new Python, which may be set not to keep its bytecode.
 pytest: .venv/.dev
+	$(BIN)/python -m compileall -q tadl
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 .venv/.torch: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile "$(TORCH)"
+	$(BIN)/pip install --quiet "$(TORCH)"
 	touch $@
 
 # Only wheels and plain Python. The tests' extras include fastText, which needs a C++ compiler.
