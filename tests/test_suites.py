@@ -92,6 +92,12 @@ def test_a_figures_points_are_means_over_the_same_tasks():
     assert not averaging.figure_rows(results[:2], {"x": "heads"}).is_partial.any()
 
 
+def test_ranks_need_no_hue_but_something_to_rank():
+    results = pd.DataFrame({"method": ["a", "b"], "auroc": [0.6, 0.9]}).assign(status="done", seed=0, train_rows=9)
+    assert averaging.figure_rows(results, {"x": "method", "rank": True}).value.tolist() == [2, 1]
+    assert averaging.figure_rows(results[:1], {"x": "method", "rank": True}).empty
+
+
 def test_a_figure_goes_with_the_jobs_that_it_showed(benchmark):
     benchmark("post=none", "encoder=minilm")
     assert len(list(Path("results/figures").iterdir())) == 2

@@ -71,7 +71,7 @@ def chosen(rows: pd.DataFrame, keys: list[str], spec: Spec) -> pd.DataFrame:
 
 
 def figure_rows(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
-    """`gain` subtracts the same job with no transform; `rank` ranks the hues within each task.
+    """`gain` subtracts the same job with no transform; `rank` ranks the jobs within each task, if it has several.
 
     `is_partial` says that the figure lacks some of its tasks.
     """
@@ -79,7 +79,7 @@ def figure_rows(results: pd.DataFrame, spec: Spec) -> pd.DataFrame:
     keys = [spec[role] for role in ("x", "hue") if spec.get(role)] + (panel if isinstance(panel, list) else [panel])
     planned = chosen(whole_seeds(select(results, spec, keys), keys), keys, spec)
     rows = _on_shared_tasks(planned, keys)
-    if rows.empty or (spec.get("rank") and rows[spec["hue"]].nunique() < 2):
+    if rows.empty or (spec.get("rank") and not rows.duplicated([*TASK, "seed"]).any()):
         return rows[:0]
     is_partial = len(rows.drop_duplicates(TASK)) < len(planned.drop_duplicates(TASK))
     if spec.get("gain"):
