@@ -126,14 +126,22 @@ def test_a_category_column_is_learnt_and_scored(cli):
 
 
 def test_a_named_set_passes_its_classes_but_not_those_of_hidden_anomalies(cli, data_dir):
-    (data_dir / "shop").mkdir()
     labels = [queue or "Other" for queue in QUEUES] + ["Spam"] * len(ODD)
-    pd.DataFrame({"text": TICKETS + ODD, "label": labels}).to_parquet(data_dir / "shop/all.parquet")
+    for name in ("shop", "desk"):
+        (data_dir / name).mkdir()
+        pd.DataFrame({"text": TICKETS + ODD, "label": labels}).to_parquet(data_dir / name / "all.parquet")
     job = ["data=shop", "normal_class=Orders,Account,Other", "contamination=0.02"]
     assert "Account, Orders, Other\n" in cli("train", *job, "data.category_column=label", "out=run")
     assert "category_column: label" in Path("run/config.yaml").read_text()
-    cli("benchmark", "suite=quick", "method=fusion", *job[:2], "data.category_column=label")
-    assert "given the class of each normal text" in Path("results/results.md").read_text()
+    cli(
+        "benchmark",
+        "suite=quick",
+        "method=fusion",
+        "data=shop,desk",
+        "normal_class=Orders",
+        "data.category_column=label",
+    )
+    assert "shop, desk: The fit was given the class of each" in Path("results/results.md").read_text()
 
 
 def test_ordinary_variation_does_not_change_a_score(run):

@@ -112,8 +112,9 @@ def _specs(suite: Config, kind: str) -> list[Config]:
 def _summary(jobs: pd.DataFrame) -> list[str]:
     """How the jobs ended, and how they differ from the paper's."""
     statuses = ", ".join(f"{count:,} {status}" for status, count in jobs.status.value_counts().items())
-    noted = jobs[jobs.note.fillna("") != ""].drop_duplicates("data") if "note" in jobs else jobs[:0]
-    lines = [f"Jobs: {statuses}.", *(f"{row.data}: {row.note}" for row in noted.itertuples())]
+    noted = jobs.reindex(columns=["data", "note"]).replace("", None).dropna().drop_duplicates("data")
+    notes = [f"{', '.join(data)}: {note}" for note, data in noted.groupby("note", sort=False).data]
+    lines = [f"Jobs: {statuses}.", *notes]
     if changes := jobs.reindex(columns=["changed"]).changed.dropna().unique().tolist():
         averaged = ", and the tables average these" * (len(changes) > 1)
         lines.append(f"The jobs ran with {'; '.join(changes)}{averaged}. That is not the suite's own experiment.")
