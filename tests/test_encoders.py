@@ -322,8 +322,17 @@ def test_a_text_with_no_known_word_scores_finite_and_high(model, encoder):
 
 
 @pytest.mark.parametrize("name", ["date", "electra"])
-def test_ocsvm_on_learnt_representations(name, tmp_path):
+def test_ocsvm_on_learnt_representations(name, tmp_path, monkeypatch):
     detector = tadl.Detector("ocsvm", name, trainer={"max_steps": 3}).fit(TICKETS)
     assert (detector.pipeline_.encoder_.model_.rmd_weight == 0) == (name == "electra")
     detector.save(tmp_path)
     np.testing.assert_array_equal(tadl.load(tmp_path).decision_function(ODD), detector.decision_function(ODD))
+
+    encoder = detector.pipeline_.encoder_
+    fresh = encoder.model_.represent(ODD)
+    with cache.in_use():
+        encoder.encode(ODD)
+        monkeypatch.setattr(encoder.model_, "represent", lambda texts: np.zeros_like(fresh))
+        np.testing.assert_array_equal(encoder.encode(ODD), fresh)
+        next(encoder.model_.net.parameters()).data += 1  # other weights must not find those vectors
+        assert not encoder.encode(ODD).any()

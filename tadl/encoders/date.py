@@ -8,6 +8,9 @@ from tadl.batch import Batch
 from tadl.component import Context, build
 from tadl.encoders import Encoder, training_corpus
 from tadl.models.date import DATE
+from tadl.storage import code
+from tadl.storage.cache import cached_rows
+from tadl.storage.hashes import fingerprint
 
 
 class DATEEncoder(Encoder):
@@ -31,4 +34,9 @@ class DATEEncoder(Encoder):
         self.model_.fit(Batch(np.arange(len(texts)), np.arange(len(texts)), texts), context)
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        return self.model_.represent(texts)
+        return np.stack(cached_rows(self._recipe, texts, np.float32, lambda new: [*self.model_.represent(new)]))
+
+    def _recipe(self) -> tuple[Any, ...]:
+        """All that a text's vector depends on."""
+        weights = [fingerprint(tensor.cpu().numpy()) for tensor in self.model_.net.state_dict().values()]
+        return code.of(self), self.model_.settings(), self.model_.tokenizer_, self.model_.device.type, weights
