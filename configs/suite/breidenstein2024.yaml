@@ -101,6 +101,7 @@ labels:
     CVDD + FT_Large: {encoder: vectors, model: cvdd_paper}
     CVDD + ours: {encoder: [fasttext, ppmi], model: cvdd_paper}
     DATE: {model: date_paper}
+    fusion: {model: fusion}  # tadl's default, beside them
 tables:
   - title: Whole methods
     where: {grid: defaults}
