@@ -133,14 +133,7 @@ def test_a_named_set_passes_its_classes_but_not_those_of_hidden_anomalies(cli, d
     job = ["data=shop", "normal_class=Orders,Account,Other", "contamination=0.02"]
     assert "Account, Orders, Other\n" in cli("train", *job, "data.category_column=label", "out=run")
     assert "category_column: label" in Path("run/config.yaml").read_text()
-    cli(
-        "benchmark",
-        "suite=quick",
-        "method=fusion",
-        "data=shop,desk",
-        "normal_class=Orders",
-        "data.category_column=label",
-    )
+    cli("benchmark", "suite=quick", "method=fusion", "data=shop,desk", job[1], "data.category_column=label")
     assert "shop, desk: The fit was given the class of each" in Path("results/results.md").read_text()
 
 
