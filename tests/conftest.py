@@ -29,6 +29,7 @@ from tadl.component import Context, build
 from tadl.compute import batching, graph
 from tadl.data import reader
 from tadl.settings.config import data_config
+from tadl.storage.cache import in_use as cache_in_use
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -54,6 +55,7 @@ def word_salad(count, seed):
     return [" ".join(random.choice(words, random.integers(6, 14))) for _ in range(count)]
 
 
+@cache
 def repetitive(count, seed, repeated=100):
     """Independent draws from new texts and from odd ones that repeat by Zipf's law: whole, nearly, or with a number."""
     random = np.random.default_rng(seed)
@@ -102,6 +104,13 @@ def texts_of(path, **settings):
 def read_csv(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def cached_vectors():
+    """For tests that score the same texts again and again, and are not about how those are encoded."""
+    with cache_in_use():
+        yield
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ def test_an_unknown_option_is_named_before_training(name):
 
 
 @every_model
-def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name):
+def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name, cached_vectors):
     """Leave-one-out scores are checked against refits in test_calibration.py."""
     detector = fitted(name)
     if not detector.pipeline_.can_leave_out:
@@ -95,7 +95,7 @@ def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name):
 
 
 @every_model
-def test_what_was_given_many_times_is_not_flagged(name):
+def test_what_was_given_many_times_is_not_flagged(name, cached_vectors):
     notices = [f"Zebra quark {number} has entered the volcano" for number in range(100, 130)]
     detector = new(name).fit(NORMAL[:60] + [ODD[0]] * 7 + notices[:10])
     assert not detector.predict([ODD[0], *notices]).any()
@@ -117,7 +117,7 @@ def test_a_gpus_padded_batches_change_no_score(name, monkeypatch):
 
 
 @every_model
-def test_flags_and_p_values_follow_from_the_scores(name):
+def test_flags_and_p_values_follow_from_the_scores(name, cached_vectors):
     detector, texts = fitted(name), FRESH[:50] + ODD
     scores, p_values = detector.decision_function(texts), detector.p_values(texts)
     np.testing.assert_array_equal(detector.predict(texts), scores > detector.threshold)
@@ -126,13 +126,13 @@ def test_flags_and_p_values_follow_from_the_scores(name):
 
 # These are too small here to learn, or ask another question than likeness to the training text.
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"date_paper", "lsa", "tonmf", "cvdd_paper", *TINY}))
-def test_higher_is_stranger(name):
+def test_higher_is_stranger(name, cached_vectors):
     scores = fitted(name).decision_function(FRESH + ODD)
     assert roc_auc_score(np.arange(len(scores)) >= len(FRESH), scores) > 0.7
 
 
 @every_model
-def test_evaluation_is_on_raw_scores_and_needs_both_classes(name):
+def test_evaluation_is_on_raw_scores_and_needs_both_classes(name, cached_vectors):
     test = Labelled(FRESH[:40] + ODD, np.arange(70) >= 40)
     expected = roc_auc_score(test.anomalous, fitted(name).decision_function(test.texts))
     assert Evaluation.of(fitted(name), test).metrics["auroc"] == pytest.approx(expected, abs=1e-6)
@@ -166,7 +166,7 @@ def test_moved_folders_give_the_same_results_in_a_new_process(tmp_path):
         "print(json.dumps({name: [run.decision_function(texts).tolist(), run.predict(texts).tolist()] "
         "for name, run in runs.items()}))"
     )
-    on_cpu = os.environ | {"TADL_CACHE_GB": "0", "CUDA_VISIBLE_DEVICES": ""}
+    on_cpu = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "empty"), "CUDA_VISIBLE_DEVICES": ""}
     printed = subprocess.check_output(
         [sys.executable, "-c", script], input=json.dumps(PROBE), cwd=tmp_path, env=on_cpu, text=True
     )
@@ -188,7 +188,7 @@ def test_networks_live_on_the_gpu(name):
 
 
 @every_model
-def test_verdicts_hold_keep_the_rate_and_can_be_undone(name):
+def test_verdicts_hold_keep_the_rate_and_can_be_undone(name, cached_vectors):
     detector = fitted(name)
     cleared, confirmed = ODD[:3], [FRESH[0], *ODD[3:8]]
     better = detector.update(normal=cleared, anomalies=confirmed)
@@ -198,7 +198,7 @@ def test_verdicts_hold_keep_the_rate_and_can_be_undone(name):
 
 
 @every_model
-def test_drift_is_found_where_there_is_some(name):
+def test_drift_is_found_where_there_is_some(name, cached_vectors):
     detector, recipes = fitted(name), [f"simmer onions in butter and garlic {text}" for text in word_salad(30, seed=2)]
     assert not detector.drift(FRESH[:80], level=0.01).drifted
     [topic, *_] = detector.drift(FRESH[:60] + recipes).topics

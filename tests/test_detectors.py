@@ -57,17 +57,14 @@ def test_isolation_forest_equals_pyods_up_to_its_offset():
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [
-        ("ae", AutoEncoder(verbose=0)),
-        ("lunar", LUNAR(random_state=0)),
-        (tadl.LUNAR(max_rows=100), LUNAR(random_state=0)),
-    ],
-    ids=["ae", "lunar", "sampled lunar"],
+    [(["ae"], AutoEncoder(verbose=0)), (["lunar", tadl.LUNAR(max_rows=100)], LUNAR(random_state=0))],
+    ids=["ae", "lunar"],
 )
 def test_networks_rank_as_pyods_do(ours, theirs):
-    actual, expected = scores(ours), theirs.fit(TRAIN).decision_function(TEST)
-    assert roc_auc_score(LABELS, actual) == pytest.approx(roc_auc_score(LABELS, expected), abs=0.02)
-    assert spearmanr(actual, expected).statistic > 0.85
+    expected = theirs.fit(TRAIN).decision_function(TEST)
+    for actual in map(scores, ours):
+        assert roc_auc_score(LABELS, actual) == pytest.approx(roc_auc_score(LABELS, expected), abs=0.02)
+        assert spearmanr(actual, expected).statistic > 0.85
 
 
 def test_a_large_ocsvm_takes_libsvms_own_kernel(monkeypatch):

@@ -50,7 +50,7 @@ def test_unchanged_batches_have_valid_p_values(model):
 
 
 @pytest.mark.parametrize("options", [{}, {"model": "lof"}, {"keep_text": False}], ids=str)
-def test_repeats_are_no_drift(options):
+def test_repeats_are_no_drift(options, cached_vectors):
     texts = repetitive(1000, seed=1)
     detector = tadl.Detector(**options).fit(texts[:600])
     assert not detector.drift(texts[600:], level=0.01).drifted

@@ -121,13 +121,21 @@ def test_a_kill_at_any_step_of_replacing_leaves_one_whole_run_and_the_users_file
 
 
 def test_a_run_can_be_loaded_at_every_moment_of_being_replaced(tmp_path):
+    def save_all(detectors):
+        for detector in detectors:
+            detector.save(tmp_path)
+
     detectors = [tadl.Detector("gmm", "none").fit(clusters(100, seed)[0]) for seed in range(2)]
     detectors[0].save(tmp_path)
+    seen = set()
     with ThreadPoolExecutor(1) as pool:
-        saving, seen = pool.submit(lambda: [each.save(tmp_path) for each in detectors * 100]), set()
-        while not saving.done():
-            seen.add(tadl.load(tmp_path).threshold)
-    assert saving.result() and seen == {each.threshold for each in detectors}
+        for turns in (detectors, detectors[::-1]):  # a slow reader may see only the last one that is saved
+            saving, is_saved = pool.submit(save_all, turns * 50), False
+            while not is_saved:
+                is_saved = saving.done()
+                seen.add(tadl.load(tmp_path).threshold)
+            saving.result()
+    assert seen == {each.threshold for each in detectors}
 
 
 def test_a_run_without_its_arrays_can_be_trained_again(cli, run):

@@ -1,6 +1,7 @@
 """The Lightning base, through the models that use it."""
 
 import logging
+import multiprocessing
 import subprocess
 import sys
 import time
@@ -107,6 +108,16 @@ def test_cvdd_masks_its_padding_and_names_its_contexts():
     assert [len(top) for top in contexts] == [10, 10] and "order" in contexts[0] + contexts[1]
 
 
+@pytest.fixture
+def quick_spawning(monkeypatch):
+    """New processes get their work by pickle, as spawned ones do, but from a server that has imported Lightning."""
+    multiprocessing.set_forkserver_preload(["lightning.pytorch"])
+    forking = multiprocessing.get_context("forkserver")
+    monkeypatch.setattr(multiprocessing, "get_context", lambda method=None: forking)
+
+
+@pytest.mark.xdist_group("processes")
+@pytest.mark.usefixtures("quick_spawning")
 @pytest.mark.parametrize(
     ("model", "encoder", "transform"),
     [
