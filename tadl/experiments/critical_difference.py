@@ -14,11 +14,11 @@ WIDTH, ROW_HEIGHT = 7, 0.19  # inches
 BAR_GAP = 0.45  # rows between two bars
 
 
-def draw(path: Path, ranks: pd.Series, critical: float) -> None:
+def draw(paths: list[Path], ranks: pd.Series, critical: float) -> None:
     """`ranks` rise."""
     bars, count, half = alike(ranks.to_numpy(), critical), len(ranks), math.ceil(len(ranks) / 2)
     first_row = 1 + BAR_GAP * len(bars)
-    with picture(path, WIDTH, 1 + ROW_HEIGHT * (first_row + half), also=".pdf") as figure:
+    with picture(paths, WIDTH, 1 + ROW_HEIGHT * (first_row + half)) as figure:
         axes = figure.add_subplot()
         for place, (name, rank) in enumerate(ranks.items()):
             is_left = place < half

@@ -19,7 +19,12 @@ MOST_TICKS = 15  # swept values that each get a tick
 LEVEL_LABELS = 45  # characters of all the labels along an axis, beyond which they slant
 
 
-def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
+def png_and_pdf(png: Path) -> list[Path]:
+    """An experiment's figure is saved for a page and for a paper."""
+    return [png, png.with_suffix(".pdf")]
+
+
+def draw(paths: list[Path], kind: str, rows: pd.DataFrame, spec: Spec) -> None:
     names = spec.get("names", {})
     if isinstance(spec.get("panel"), list):  # a row of panels for each value of its first key
         rows = rows.sort_values(spec["panel"][0], key=lambda column: column.factorize()[0], kind="stable")
@@ -30,7 +35,7 @@ def draw(path: Path, kind: str, rows: pd.DataFrame, spec: Spec) -> None:
     across = min(len(panels), 4 if kind == "radar" else 2 + len(panels) % 2)
     down = math.ceil(len(panels) / across)
     width, height = _panel_size(kind, rows.x.nunique(), len(palette))
-    with picture(path, across * width + 0.4, down * height + 0.2 * math.ceil(len(palette) / 3), also=".pdf") as figure:
+    with picture(paths, across * width + 0.4, down * height + 0.2 * math.ceil(len(palette) / 3)) as figure:
         for number, (title, part) in enumerate(panels, 1):
             shared = figure.axes[0] if figure.axes and kind == "box" else None
             axes = figure.add_subplot(down, across, number, polar=kind == "radar", sharey=shared)

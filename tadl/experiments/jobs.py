@@ -65,6 +65,11 @@ def _described(chosen: str, _folder: Path) -> dict[str, Any]:
     return config["names"] | {key: config["data"].get(key) for key in ("family", "language")} | {"seed": config["seed"]}
 
 
+def distinct(jobs: list[Job]) -> list[Job]:
+    """Two grids may ask for the same job."""
+    return list({job.id: job for job in jobs}.values())
+
+
 class Runner:
     """Keeps each job's result in `out`/jobs, so that a rerun repeats only what did not finish."""
 
@@ -83,9 +88,9 @@ class Runner:
 
     def count(self, jobs: list[Job]) -> list[Job]:
         """Says how many there are, and returns those that have yet to run."""
-        distinct = {job.id: job for job in jobs}
-        todo = [job for job in distinct.values() if self.result(job)["status"] != "done"]
-        log.info(f"{len(distinct):,} jobs: {len(distinct) - len(todo):,} done before, {len(todo):,} to run.")
+        jobs = distinct(jobs)
+        todo = [job for job in jobs if self.result(job)["status"] != "done"]
+        log.info(f"{len(jobs):,} jobs: {len(jobs) - len(todo):,} done before, {len(todo):,} to run.")
         return todo
 
     def run(self, jobs: list[Job]) -> None:

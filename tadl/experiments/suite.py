@@ -9,7 +9,7 @@ import yaml
 from tadl.component import checked
 from tadl.experiments import averaging, comparison, critical_difference, figures, tables
 from tadl.experiments.formats import Table
-from tadl.experiments.jobs import Job, Runner, output_folder
+from tadl.experiments.jobs import Job, Runner, distinct, output_folder
 from tadl.experiments.plan import Choices, plan
 from tadl.messages import TadlError, excerpt, log
 from tadl.settings import presets
@@ -42,8 +42,7 @@ def run_suite(choices: Choices) -> None:
 
 def _counts(selected: list[Job], todo: list[Job]) -> str:
     pending = {job.id for job in todo}
-    distinct = {job.id: job for job in selected}.values()
-    jobs = pd.DataFrame([job.columns | {"jobs": 1, "to run": job.id in pending} for job in distinct])
+    jobs = pd.DataFrame([job.columns | {"jobs": 1, "to run": job.id in pending} for job in distinct(selected)])
     keys = [key for key in ("grid", "data") if key in jobs]
     counts = jobs.groupby(keys, sort=False, dropna=False)[["jobs", "to run"]]
     return counts.sum().reset_index().to_markdown(index=False)
@@ -135,16 +134,17 @@ def _draw_figures(specs: list[Config], results: pd.DataFrame, folder: Path) -> l
     """Returns each figure's title, and its PNG in base64."""
     images = []
     for spec in specs:
-        path, spec = folder / f"{spec['name']}.png", {"label": "AUROC (%)"} | spec
-        for earlier in (path, path.with_suffix(".pdf")):  # which would show other jobs than the tables do
+        png, spec = folder / f"{spec['name']}.png", {"label": "AUROC (%)"} | spec
+        paths = figures.png_and_pdf(png)
+        for earlier in paths:  # which would show other jobs than the tables do
             earlier.unlink(missing_ok=True)
         if spec["kind"] == "ranks":
             if not (ranking := comparison.ranking(comparison.by_task(results, spec, spec["x"]))):
                 continue
-            critical_difference.draw(path, ranking.ranks.rename(spec["names"]), ranking.critical)
+            critical_difference.draw(paths, ranking.ranks.rename(spec["names"]), ranking.critical)
         elif len(rows := averaging.figure_rows(results, spec)):
-            figures.draw(path, spec["kind"], rows, spec)
+            figures.draw(paths, spec["kind"], rows, spec)
         else:
             continue
-        images.append((spec["title"], base64.b64encode(path.read_bytes()).decode()))
+        images.append((spec["title"], base64.b64encode(png.read_bytes()).decode()))
     return images

@@ -140,9 +140,8 @@ def _draw_curve(path: Path, done: pd.DataFrame, swept: list[str], column: str) -
     others = [key for key in swept if key != across]
     lines = done[others].astype(str).agg(", ".join, axis=1) if others else ""
     label = "test AUROC" if column == "auroc" else column
-    figures.draw(
-        path, "line", done.assign(value=done[column], line=lines), {"x": across, "hue": "line", "label": label}
-    )
+    rows = done.assign(value=done[column], line=lines)
+    figures.draw(figures.png_and_pdf(path), "line", rows, {"x": across, "hue": "line", "label": label})
     log.info(f"Drew {label} against {across} in {path}")
 
 

@@ -30,10 +30,11 @@ STYLE: Any = {
 
 
 @contextmanager
-def picture(path: Path, width: float, height: float, also: str = ".png") -> Iterator[Figure]:
+def picture(paths: list[Path], width: float, height: float) -> Iterator[Figure]:
+    """Saves the figure to each path, in the format of its suffix."""
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        for target in {path, path.with_suffix(also)}:
-            with atomic_file(target) as draft:
+        for path in paths:
+            with atomic_file(path) as draft:
                 figure.savefig(draft, dpi=200)

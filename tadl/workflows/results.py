@@ -58,7 +58,7 @@ class Evaluation:
             columns["text"] = self.test.texts
         with atomic_file(folder / "test_scores.csv", readers) as draft:
             write_rows(draft, list(columns), map(list, zip(*columns.values(), strict=True)))
-        with picture(folder / "scores.png", 10, 3.2) as figure:
+        with picture([folder / "scores.png"], 10, 3.2) as figure:
             left, middle, right = figure.subplots(1, 3)
             self._draw_scores(left)
             self._draw_roc(middle)
