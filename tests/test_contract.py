@@ -20,6 +20,7 @@ from sklearn.metrics import roc_auc_score
 import tadl
 from tadl.data.splits import Labelled
 from tadl.settings import presets
+from tadl.storage.cache import in_use as cache_in_use
 from tadl.workflows.results import Evaluation
 
 pytestmark = pytest.mark.xdist_group("contract")
@@ -85,17 +86,18 @@ def test_an_unknown_option_is_named_before_training(name):
 
 
 @every_model
-def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name, cached_vectors):
+def test_the_threshold_is_set_on_texts_that_score_as_fresh_ones_do(name):
     """Leave-one-out scores are checked against refits in test_calibration.py."""
     detector = fitted(name)
     if not detector.pipeline_.can_leave_out:
         unseen = sorted(set(NORMAL) - set(detector.reference_.passages.texts))
         assert_same(detector.reference_.scores_, np.sort(detector.decision_function(unseen)))
-    assert ks_2samp(detector.reference_.scores_, detector.decision_function(FRESH)).pvalue > 0.001
+    with cache_in_use():  # no fit has seen these, so the cache only saves time
+        assert ks_2samp(detector.reference_.scores_, detector.decision_function(FRESH)).pvalue > 0.001
 
 
 @every_model
-def test_what_was_given_many_times_is_not_flagged(name, cached_vectors):
+def test_what_was_given_many_times_is_not_flagged(name):
     notices = [f"Zebra quark {number} has entered the volcano" for number in range(100, 130)]
     detector = new(name).fit(NORMAL[:60] + [ODD[0]] * 7 + notices[:10])
     assert not detector.predict([ODD[0], *notices]).any()
@@ -132,7 +134,7 @@ def test_higher_is_stranger(name, cached_vectors):
 
 
 @every_model
-def test_evaluation_is_on_raw_scores_and_needs_both_classes(name, cached_vectors):
+def test_evaluation_is_on_raw_scores_and_needs_both_classes(name):
     test = Labelled(FRESH[:40] + ODD, np.arange(70) >= 40)
     expected = roc_auc_score(test.anomalous, fitted(name).decision_function(test.texts))
     assert Evaluation.of(fitted(name), test).metrics["auroc"] == pytest.approx(expected, abs=1e-6)
